@@ -1,0 +1,91 @@
+"""The exact belief, for use beside any env or agent."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .game.belief import Beliefs, check_belief_fits
+from .game.checks import fits_in_memory
+from .game.jit import Array
+from .game.tracker import Tracker, checked_flags, checked_views
+from .game.view import POOL, READING, view_bounds
+from .tasks import base_env
+
+
+class ExactBelief:
+    """The true posterior over the target's cell and waypoint, from `observation="sensors"` alone.
+
+    It takes only the public rules from `env`. Give it one observation at a time, or a batch from a vector env,
+    and its answers have the same form. Maps of up to 2,048 water cells fit, at 8 bytes per pair of cells per game.
+    """
+
+    def __init__(self, env: Any) -> None:
+        self._rules = base_env(env).rules
+        check_belief_fits(self._rules, getattr(env, "num_envs", 1))
+        self._width = len(view_bounds(self._rules, False))
+        self._beliefs: Beliefs | None = None
+        self._single = True
+
+    def reset(self, observation: Any) -> None:
+        """Begin with the observation, or the batch, that the env's `reset` gave."""
+        views, single = checked_views(observation, self._width, "sensors")
+        check_belief_fits(self._rules, len(views))
+        beliefs = self._beliefs
+        if beliefs is None or beliefs.tracker.size != len(views):
+            beliefs = Beliefs(Tracker(self._rules, len(views), tables=True))
+        self._take(beliefs, views, np.ones(len(views), np.bool_))
+        self._beliefs, self._single = beliefs, single
+
+    def update(self, observation: Any, episode_start: Any = None) -> None:
+        """Take the observation of a step, a game's last one included.
+
+        `episode_start` marks the observations that begin a new game. Without it, a full pool does so in a batch,
+        which suits every autoreset mode. An impossible observation is a ValueError, and changes nothing in its game.
+        """
+        beliefs = self._begun()
+        views, _ = checked_views(observation, self._width, "sensors")
+        if len(views) != beliefs.tracker.size:
+            raise ValueError(f"expected {beliefs.tracker.size} observations, as at reset, not {len(views)}")
+        if episode_start is None and not self._single:
+            episode_start = views[:, POOL] == self._rules.fuel
+        self._take(beliefs, views, checked_flags("episode_start", episode_start, len(views)))
+
+    def _take(self, beliefs: Beliefs, views: Array, fresh: Array) -> None:
+        if (wrong := fresh & ((views[:, POOL] != self._rules.fuel) | (views[:, READING] != 0))).any():
+            raise ValueError(
+                f"{views[wrong.argmax(), :4].tolist()} cannot begin a game: that has a full pool and no reading"
+            )
+        tracks = beliefs.tracker.tracks.copy()
+        beliefs.tracker.update(views, fresh)
+        if (impossible := beliefs.update()).any():
+            beliefs.tracker.tracks[impossible] = tracks[impossible]
+            slot = impossible.argmax()
+            raise ValueError(
+                f"impossible history{f' in game {slot}' * (not self._single)}: no target explains the observation "
+                f"{views[slot, :4].tolist()} after those before it. Was a step or a reset left out?"
+            )
+
+    def _begun(self) -> Beliefs:
+        if self._beliefs is None:
+            raise ValueError("the belief has no game yet: call reset(observation) first")
+        return self._beliefs
+
+    def grid(self) -> Array:
+        """The target's probability, `[row, col]`."""
+        grids = self._begun().grids()
+        return grids[0] if self._single else grids
+
+    def joint(self) -> Array:
+        """The probability of the target's square and its waypoint's, `[row, col, waypoint row, waypoint col]`."""
+        beliefs, rules = self._begun(), self._rules
+        shape = (beliefs.tracker.size, rules.rows, rules.cols, rules.rows, rules.cols)
+        fits_in_memory("the joint belief", 8 * math.prod(shape))
+        joints = np.zeros(shape)
+        for slot, joint in enumerate(joints):
+            cells = beliefs.tracker.atlas[0][slot * rules.generated]
+            rows, cols = cells["row"], cells["col"]
+            joint[rows[:, None], cols[:, None], rows, cols] = Beliefs.joint_of(
+                beliefs.joints[slot], beliefs.totals[slot]
+            )
+        return joints[0] if self._single else joints

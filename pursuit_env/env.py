@@ -1,0 +1,152 @@
+"""The Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from .game import checks
+from .game.actions import ACTIONS, checked_action
+from .game.batch import Batch, GameOverError
+from .game.chance import seed_word
+from .game.jit import Array
+from .game.leg import KILL, OUTCOMES, RUNNING
+from .game.rules import from_options
+from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, reseed_game, step_one
+from .observations import Observer
+from .rendering import RENDER_MODES, checked_render_mode, render_slot
+from .state import State, capture, restore
+
+_INT64 = np.dtype(np.int64)
+_FIRST_SLOT, _FRESH, _NOT_FRESH = np.zeros(1, np.int64), np.ones(1, np.bool_), np.zeros(1, np.bool_)
+
+
+class NotStartedError(gym.error.ResetNeeded, GameOverError):
+    def __init__(self, message: str = "no game has begun: call reset() first") -> None:
+        super().__init__(message)
+
+
+class PursuitEnv(gym.Env[Any, Any]):
+    """An attack submarine hunts a hidden, moving target. One step is a *leg*: a blind run, then one reading.
+
+    Actions
+        `actions="cell"`: `Discrete(rows * cols)`, the destination `row * cols + col`.
+        `actions="offset"`: `Discrete(121)`, the destination `(row + a // 11 - 5, col + a % 11 - 5)`, clipped to
+        the map. Land means the nearest water.
+
+    Observations
+        `observation="sensors"`: `MultiDiscrete([rows, cols, 9, fuel + 1])`, the attacker's row and column, the
+        reading (0 nothing; 1 to 4 visual and 5 to 8 sonar, north, east, south, west) and the pool capped at `fuel`.
+        `"features"`: float32, the one-hot row, column and reading, then the pool as a fraction.
+        `"belief"`: the features, the clock / 6, the alert, then the target's exact chance for each square.
+        `"state"`: the sensors, the target's row and column, the waypoint's, the clock and the alert.
+        With generated maps, each kind ends with the map, row by row, 1 on land.
+
+    Reward
+        The change in the pool: -1 a tick, -5 a reading, +3 for a visual and +2 for a sonar contact, +50 for a kill
+        and -50 for being sunk. The pool never ends below 0, and a game's return is its score minus its fuel.
+
+    Start
+        `reset(options=...)` pins `attacker`, `target` or `waypoint` to a `(row, col)`.
+
+    End
+        A kill, being sunk and running out of fuel are all `terminated`. That step's info holds `score`,
+        `outcome` ("kill", "sunk", "out_of_fuel") and `is_success`. Every other info is empty.
+
+    Options
+        `layout`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`, `false_contact` and
+        `collisions`; with `layout="islands"`, also `size`, `land` and `map_seeds`. See docs/rules.md.
+    """
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+
+    def __init__(
+        self, *, observation: str = "sensors", actions: str = "cell", render_mode: str | None = None, **options: Any
+    ) -> None:
+        self.rules = from_options(**options)
+        self.action_kind = checks.one_of("actions", actions, ACTIONS)
+        self.render_mode = checked_render_mode(render_mode)
+        self._observer = Observer(self.rules, observation, 1)
+        self.observation_kind = observation
+        self._batch = Batch(self.rules, 1, offsets=actions == "offset", full_view=observation == "state")
+        self.observation_space = self._observer.space()
+        self.action_space = gym.spaces.Discrete(self._batch.action_count)
+        self._started = self._running = False
+        self._pool = 0  # kept here too, because reading a record from Python takes as long as a step
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        batch = self._batch
+        if seed is None and not options and self._started:
+            view = np.empty(batch.view_width, _INT64)
+            step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
+        else:
+            view = self._start(seed, options)
+        self._started = self._running = True
+        self._pool = self.rules.fuel
+        return (view if self._observer.is_plain else self._observe(view, _FRESH)), {}
+
+    def _start(self, seed: int | None, options: dict[str, Any] | None) -> Array:
+        if seed is not None:
+            seeds = np.array([seed_word(seed)])
+        elif self._started:
+            seeds = next_seeds(self._batch.games)
+        else:
+            seeds = self.np_random.integers(2**64, size=1, dtype=np.uint64)
+        self._batch.start(_FIRST_SLOT, seeds, options)
+        super().reset(seed=None if seed is None else int(seed))
+        return self._batch.views()[0]
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        batch = self._batch
+        if not self._running:
+            self._require_started()
+            raise GameOverError("the game has ended: call reset() before the next step")
+        if type(action) is np.int64:
+            action = action.__index__()
+        if type(action) is not int or not 0 <= action < batch.action_count:
+            action = checked_action(action, batch.action_count)
+        view = np.empty(batch.view_width, _INT64)
+        result = step_one(batch.setups, batch.atlas, batch.games, action, view)
+        reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
+        self._pool += reward
+        observation = view if self._observer.is_plain else self._observe(view, _NOT_FRESH)
+        if outcome == RUNNING:
+            return observation, float(reward), False, False, {}
+        self._running = False
+        info = {"score": self._pool, "outcome": OUTCOMES[outcome], "is_success": outcome == KILL}
+        return observation, float(reward), True, False, info
+
+    def _observe(self, view: Array, fresh: Array) -> Array:
+        self._observer.follow(view[None], fresh)
+        return self._observer.encode(view[None])[0]
+
+    def _require_started(self) -> None:
+        if not self._started:
+            raise NotStartedError
+
+    def action_masks(self) -> Array:
+        """True for each action that names a water cell."""
+        if self.action_kind == "offset" or self.rules.generated:
+            self._require_started()
+        return self._batch.masks()[0]
+
+    def get_state(self) -> State:
+        """An immutable snapshot of everything, hidden state and random streams included."""
+        self._require_started()
+        return capture(self._batch, self._observer.beliefs)
+
+    def set_state(self, state: State, seed: int | None = None) -> Any:
+        """Continue from a snapshot: identically, or with fresh chance if given a seed. Gives its observation."""
+        word = None if seed is None else seed_word(seed)
+        restore(state, self._batch, self._observer.beliefs)
+        if word is not None:
+            reseed_game(self._batch.games, word)
+        self._started, self._running = True, bool(self._batch.games["outcome"][0] == RUNNING)
+        self._pool = int(state.pool)
+        return self._observer.encode(self._batch.views())[0]
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        self._require_started()
+        return render_slot(self.render_mode, self._batch, 0)

@@ -1,0 +1,1 @@
+"""The rules, as arrays and compiled functions. Internal: nothing here is a public name."""

@@ -1,0 +1,67 @@
+"""What an action means."""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import Array, inline, int64, kernel, uint32
+from .rules import Rules
+from .sea import LAND, Atlas, Sea, cell_at, sea_of
+
+ACTIONS = ("cell", "offset")
+REACH = 5
+WINDOW = 2 * REACH + 1
+
+
+def action_count(rules: Rules, offsets: bool) -> int:
+    return WINDOW * WINDOW if offsets else rules.rows * rules.cols
+
+
+@inline
+def named_square(sea: Sea, attacker: int, action: int, offsets: bool) -> tuple[Any, Any]:
+    """The row and column that an action names, which may be land."""
+    rows, cols = sea.nearest.shape
+    if not offsets:
+        row = int64(uint32(action) // uint32(cols))
+        return row, action - row * cols
+    row = sea.cells[attacker].row + action // WINDOW - REACH
+    col = sea.cells[attacker].col + action % WINDOW - REACH
+    return min(max(row, 0), rows - 1), min(max(col, 0), cols - 1)
+
+
+@inline
+def destination_of(sea: Sea, attacker: int, action: int, offsets: bool) -> Any:
+    row, col = named_square(sea, attacker, action, offsets)
+    return sea.nearest[row, col]
+
+
+@kernel
+def fill_masks(atlas: Atlas, games: Array, offsets: bool, masks: Array) -> None:
+    for slot in range(len(games)):
+        sea = sea_of(atlas, slot)
+        for action in range(masks.shape[1]):
+            row, col = named_square(sea, games[slot].attacker.cell, action, offsets)
+            masks[slot, action] = cell_at(sea, row, col) != LAND
+
+
+def checked_action(action: Any, count: int) -> int:
+    """One action as an int: a Python or numpy integer, or an array of no dimensions."""
+    if not isinstance(action, np.integer):
+        array = np.asarray(action)
+        if array.ndim:
+            raise ValueError(f"an action is one integer, not an array of shape {array.shape}")
+        if array.dtype.kind not in "iu" and type(action) is not int:
+            raise TypeError(f"an action must be an integer, not {type(action).__name__} {action!r}")
+    if not 0 <= int(action) < count:
+        raise ValueError(f"action {action} is out of range: actions are 0 to {count - 1}")
+    return int(action)
+
+
+def checked_actions(actions: Any, slots: int) -> Array:
+    """A batch of actions in the one layout that the kernel is compiled for. The kernel checks their range."""
+    array = np.asarray(actions)
+    if array.shape != (slots,):
+        raise ValueError(f"actions must have shape ({slots},), one for each env, not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"actions must be integers, not {array.dtype}")
+    return array.astype(np.int64)

@@ -1,0 +1,157 @@
+"""A batch of games: the arrays behind every env, and the checks in front of the kernels."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
+from os import getpid
+from typing import Any
+
+import numpy as np
+
+from . import checks, stepping
+from .actions import action_count, checked_actions, fill_masks
+from .jit import Array
+from .leg import GAME, UNPINNED
+from .rules import Rules
+from .sea import Atlas
+from .view import view_bounds
+
+PINS = ("attacker", "target", "waypoint")
+MAX_THREADS = 256
+_INT64 = np.dtype(np.int64)
+
+# endings, views, final views, rewards, flags, scores, outcomes
+Step = tuple[int, Array, Array, Array, Array, Array, Array]
+
+
+def checked_cell(atlas: Atlas, slot: int, name: str, square: Any) -> int:
+    """The cell at a `(row, col)` from outside."""
+    cells, nearest = (array[min(slot, len(array) - 1)] for array in atlas[:2])
+    row, col = checks.pair(name, square, "(row, col)")
+    row = checks.whole_number(f"the row of {name}", row, 0, nearest.shape[0] - 1)
+    col = checks.whole_number(f"the column of {name}", col, 0, nearest.shape[1] - 1)
+    cell = int(nearest[row, col])
+    if (cells["row"][cell], cells["col"][cell]) != (row, col):
+        raise ValueError(f"{name} ({row}, {col}) is on land")
+    return cell
+
+
+class Batch:
+    def __init__(
+        self,
+        rules: Rules,
+        size: int,
+        *,
+        offsets: bool = False,
+        full_view: bool = False,
+        when_over: int = stepping.REFUSE,
+        max_legs: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.rules, self.size, self.offsets, self.full_view = rules, size, offsets, full_view
+        self.action_count = action_count(rules, offsets)
+        self.view_width = len(view_bounds(rules, full_view))
+        checks.fits_in_memory(f"{size:,} games", size * (GAME.itemsize + 24 * self.view_width + rules.sea_bytes()))
+        self.atlas = rules.atlas(size)
+        self.games = np.zeros(size, GAME)
+        self.setups = np.array(
+            [(rules.record()[0], self.action_count, max_legs or 2**62, when_over, offsets, full_view)], stepping.SETUP
+        )
+        self._keeps_final_views = when_over == stepping.RESTART_SAME_STEP
+        parts = min(checks.whole_number("threads", threads, 1, MAX_THREADS), size)
+        self._spans = list(pairwise(size * part // parts for part in range(parts + 1)))
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process, because a fork copies no threads
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy shares the fixed map's table, and starts its own threads."""
+        return vars(self) | {"_pools": {}, "atlas": None if self.rules.has_table else self.atlas}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.atlas = self.atlas or self.rules.atlas(self.size)
+
+    def close(self) -> None:
+        if pool := self._pools.pop(getpid(), None):
+            pool.shutdown()
+
+    def start(self, slots: Array, seeds: Array, pins: Mapping[str, Any] | None = None) -> None:
+        """Start a game in each of some slots. Other keys than PINS are ignored."""
+        cells = np.full((len(slots), len(PINS)), UNPINNED, np.int64)
+        if pins and any(pins.get(name) is not None for name in PINS):
+            # A generated map is tried in a spare batch, so that a refused pin spoils no game.
+            trial = Batch(self.rules, len(slots)) if self.rules.generated else self
+            if trial is not self:
+                trial.start(np.arange(len(slots)), seeds)
+            for index in range(len(slots)):
+                cells[index] = trial._pinned_cells(index, pins)
+        stepping.start_games(self.setups, self.atlas, self.games, slots.astype(np.int64), seeds.copy(), cells)
+
+    def _pinned_cells(self, slot: int, pins: Mapping[str, Any]) -> tuple[int, int, int]:
+        attacker, target, waypoint = (
+            UNPINNED if pins.get(name) is None else checked_cell(self.atlas, slot, name, pins[name]) for name in PINS
+        )
+        start = 0 if attacker == UNPINNED and self.rules.start == "corner" else attacker
+        if target != UNPINNED and target == start:
+            raise ValueError(f"the attacker and the target cannot both start on the same cell, {pins['target']}")
+        if self.rules.target == "stationary" and waypoint not in (UNPINNED, target):
+            raise ValueError("a stationary target's waypoint is its own cell: pin the target there, or no waypoint")
+        return attacker, target, waypoint
+
+    def views(self) -> Array:
+        views = np.empty((self.size, self.view_width), np.int64)
+        stepping.write_views(self.setups, self.atlas, self.games, views)
+        return views
+
+    def masks(self) -> Array:
+        masks = np.empty((self.size, self.action_count), np.bool_)
+        fill_masks(self.atlas, self.games, self.offsets, masks)
+        return masks
+
+    def step(self, actions: Any) -> Step:
+        """Step every slot, or none if an action is wrong. Every array is new."""
+        size = self.size
+        if not (
+            type(actions) is np.ndarray
+            and actions.dtype is _INT64
+            and actions.shape == (size,)
+            and actions.flags.carray
+        ):
+            actions = checked_actions(actions, size)
+        views = np.empty((size, self.view_width), _INT64)
+        results = (
+            views,
+            np.empty_like(views) if self._keeps_final_views else views,
+            np.empty(size),
+            np.empty((stepping.FLAG_ROWS, size), np.bool_),
+            np.empty(size, _INT64),
+            np.empty(size, _INT64),
+        )
+        if len(self._spans) == 1:
+            endings = stepping.step_games(self.setups, self.atlas, self.games, actions, *results, 0, size)
+        else:
+            endings = self._step_on_threads(actions, results)
+        if endings < 0:
+            raise self._refusal(actions)
+        return (endings, *results)
+
+    def _step_on_threads(self, actions: Array, results: tuple[Array, ...]) -> int:
+        if stepping.first_refused(self.setups, self.games, actions) >= 0:
+            return -1
+        if getpid() not in self._pools:
+            self._pools[getpid()] = ThreadPoolExecutor(len(self._spans) - 1, "pursuit")
+        step = partial(stepping.step_games, self.setups, self.atlas, self.games, actions, *results)
+        others = [self._pools[getpid()].submit(step, *span) for span in self._spans[1:]]
+        return step(*self._spans[0]) + sum(other.result() for other in others)
+
+    def _refusal(self, actions: Array) -> ValueError:
+        slot = stepping.first_refused(self.setups, self.games, actions)
+        if not 0 <= actions[slot] < self.action_count:
+            return ValueError(
+                f"action {actions[slot]} of env {slot} is out of range: actions are 0 to {self.action_count - 1}"
+            )
+        return GameOverError(f"the game in env {slot} has ended: reset it, with options={{'reset_mask': ...}}")
+
+
+class GameOverError(ValueError, RuntimeError):
+    """A step where no game is running."""

@@ -1,0 +1,79 @@
+"""Checks on values from outside. Compiled code checks no bounds, so everything passes through these first."""
+
+import difflib
+import numbers
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    number = int(value)
+    if number < low or (high is not None and number > high):
+        bounds = f"{low:,} or more" if high is None else f"from {low:,} to {high:,}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return number
+
+
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
+    if not isinstance(value, tuple | list | np.ndarray) or getattr(value, "ndim", 1) != 1:
+        raise TypeError(f"{name} must be a pair {meaning}, not {value!r}")
+    if len(value) != 2:
+        raise ValueError(f"{name} must be a pair {meaning}, not {value!r}")
+    return value[0], value[1]
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the likely one, and all of them."""
+    names = list(known)
+    close = difflib.get_close_matches(word, names, n=1)
+    guess = f"Did you mean {close[0]!r}? " if close else ""
+    return f"{guess}The choices are: {', '.join(names) or 'none'}"
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, one of {', '.join(choices)}, not {value!r}")
+    if value not in choices:
+        raise ValueError(f"unknown {name} {value!r}. {suggestion(value, choices)}")
+    return value
+
+
+def _memory_bytes() -> int:
+    """The machine's memory, or its container's limit; 16 GiB where the system does not say."""
+    try:
+        physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    except (AttributeError, ValueError, OSError):
+        return 16 << 30
+    try:
+        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    except (OSError, ValueError):
+        return physical
+
+
+def fits_in_memory(what: str, size: int) -> None:
+    """Refuse an allocation of more than half the machine's memory."""
+    if size > 64 << 20 and size > (limit := _memory_bytes() // 2):
+        raise ValueError(
+            f"{what} would need {size / 2**30:,.1f} GiB, and the limit is half of this machine's memory, "
+            f"{limit / 2**30:,.1f} GiB. Use a smaller batch or map"
+        )

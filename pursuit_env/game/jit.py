@@ -1,0 +1,39 @@
+"""Decorators for compiled code.
+
+Compiled code here allocates nothing: callers hand it scratch arrays. That lets numba leave out its reference
+counting, which otherwise costs more than a leg does.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import njit
+
+from .cache import enable_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A record, an array or a number inside compiled code, which a type checker cannot follow.
+Record = Any
+Array = Any
+# Casts inside compiled code, where numpy's integers and Python's are the same thing.
+int64: Any = np.int64
+uint32: Any = np.uint32
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def inline(function: Function) -> Function:
+    """A small function, copied into the compiled code that calls it. Python cannot call it."""
+    return njit(forceinline=True, no_cpython_wrapper=True, fastmath=False, **_OPTIONS)(function)
+
+
+def kernel(function: Function) -> Function:
+    """A function that is cached on disk and releases the GIL."""
+    return enable_cache(njit(nogil=True, fastmath=False, **_OPTIONS)(function))
+
+
+def simd_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, so its last digits can differ between processors."""
+    return enable_cache(njit(nogil=True, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))

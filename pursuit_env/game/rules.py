@@ -1,0 +1,176 @@
+"""A game's options, checked, and the record and seas that compiled code takes."""
+
+import functools
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .jit import Array
+from .maps import GENERATED, MAX_SIDE, load_map
+from .routes import MAX_TABLE_CELLS, fill_table, workspace_shape
+from .sea import CELL, Atlas, survey
+
+MAX_FUEL = 100_000
+MAX_MAP_SEED = 2**63
+STARTS = ("corner", "random")
+TARGETS = ("roaming", "stationary")
+ROAMING, STATIONARY = range(len(TARGETS))
+
+RULES = np.dtype(
+    [
+        ("detection", np.float64),
+        ("detection_decay", np.float64),
+        ("false_contact", np.float64),
+        ("first_map_seed", np.uint64),
+        ("map_seed_count", np.uint64),  # 0 on a fixed map
+        ("fuel", np.int32),
+        ("sonar_range", np.int32),
+        ("target", np.int32),
+        ("random_start", np.bool_),
+        ("collisions", np.bool_),
+    ],
+    align=True,
+)
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that is public about a game. `from_options` makes one."""
+
+    rows: int
+    cols: int
+    water: int  # the number of water cells, which is the same on every generated map
+    fixed_map: bytes | None = field(repr=False)  # a byte a square, 1 on land; None if maps are generated
+    map_seeds: tuple[int, int] | None
+    fuel: int
+    start: str
+    target: str
+    sonar_range: int
+    detection: float
+    detection_decay: float
+    false_contact: float
+    collisions: bool
+
+    @property
+    def generated(self) -> bool:
+        return self.fixed_map is None
+
+    @property
+    def has_table(self) -> bool:
+        return not self.generated and self.water <= MAX_TABLE_CELLS
+
+    @property
+    def land(self) -> Array:
+        """The fixed map, True on land."""
+        if self.fixed_map is None:
+            raise ValueError("these rules make a new map for every game")
+        return np.frombuffer(self.fixed_map, np.bool_).reshape(self.rows, self.cols)
+
+    def differences(self, other: "Rules") -> list[str]:
+        """The names of the options in which two sets of rules differ."""
+        names = [item.name for item in fields(self) if getattr(self, item.name) != getattr(other, item.name)]
+        of_the_map = ("rows", "cols", "water", "fixed_map")
+        return list(dict.fromkeys("layout" if name in of_the_map else name for name in names))
+
+    def record(self) -> Array:
+        """An array of one RULES record."""
+        first, stop = self.map_seeds or (0, 0)
+        values = {
+            **vars(self),
+            "first_map_seed": first,
+            "map_seed_count": stop - first,
+            "sonar_range": min(self.sonar_range, MAX_SIDE),
+            "target": TARGETS.index(self.target),
+            "random_start": self.start == "random",
+        }
+        return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
+
+    def sea_bytes(self) -> int:
+        """The memory that each slot of an atlas adds."""
+        squares = self.rows * self.cols
+        workspace = 0 if self.has_table else 4 * int(np.prod(workspace_shape(squares)))
+        return workspace + (self.water * CELL.itemsize + 4 * squares if self.generated else 0)
+
+    def atlas(self, slots: int) -> Atlas:
+        """Seas for a batch. Generated ones are blank until a game starts in them."""
+        checks.fits_in_memory(f"{slots:,} maps of {self.rows}×{self.cols}", slots * self.sea_bytes())
+        if self.fixed_map is None:
+            cells, nearest = (np.zeros((slots, self.water), CELL), np.zeros((slots, self.rows, self.cols), np.int32))
+        else:
+            cells, nearest, table = _fixed_sea(self.fixed_map, self.rows, self.cols)
+            if self.has_table:
+                return cells, nearest, table
+        return cells, nearest, np.zeros((slots, *workspace_shape(self.rows * self.cols)), np.uint32)
+
+
+@functools.lru_cache(maxsize=8)
+def _fixed_sea(land: bytes, rows: int, cols: int) -> Atlas:
+    nearest = np.frombuffer(land, np.bool_).reshape(1, rows, cols).astype(np.int32)
+    water = land.count(0)
+    cells = np.zeros((1, water), CELL)
+    survey(cells[0], nearest[0])
+    if water > MAX_TABLE_CELLS:
+        return cells, nearest, None
+    table = np.empty((1, water, water), np.uint32)
+    fill_table(cells[0], nearest[0], table[0], np.empty((2, water), np.uint32))
+    return cells, nearest, table
+
+
+DEFAULTS: dict[str, Any] = {
+    "layout": "classic",
+    "fuel": None,
+    "start": "corner",
+    "target": "roaming",
+    "sonar_range": 6,
+    "detection": 1.0,
+    "detection_decay": 0.03,
+    "false_contact": 0.0,
+    "collisions": True,
+    "size": None,
+    "land": None,
+    "map_seeds": None,
+}
+
+
+def _generated_map(size: Any, land: Any, map_seeds: Any) -> dict[str, Any]:
+    size = 20 if size is None else size
+    sides = checks.pair("size", size, "(rows, cols)") if isinstance(size, tuple | list) else (size, size)
+    rows, cols = (checks.whole_number("size", side, 4, MAX_SIDE) for side in sides)
+    share = checks.real_number("land", 0.25 if land is None else land, 0, 0.8)
+    first, stop = checks.pair("map_seeds", (0, MAX_MAP_SEED) if map_seeds is None else map_seeds, "(first, stop)")
+    first = checks.whole_number("the first of map_seeds", first, 0, MAX_MAP_SEED - 1)
+    stop = checks.whole_number("the end of map_seeds, which is left out,", stop, first + 1, MAX_MAP_SEED)
+    water = rows * cols - round(share * rows * cols)
+    return {"rows": rows, "cols": cols, "water": water, "fixed_map": None, "map_seeds": (first, stop)}
+
+
+def _fixed_map(layout: Any, **for_generated_maps: Any) -> dict[str, Any]:
+    for name, value in for_generated_maps.items():
+        if value is not None:
+            raise ValueError(f"the option {name} needs layout={GENERATED!r}")
+    land = load_map(layout)
+    rows, cols = land.shape
+    return {"rows": rows, "cols": cols, "water": int((~land).sum()), "fixed_map": land.tobytes(), "map_seeds": None}
+
+
+def from_options(**options: Any) -> Rules:
+    for name in options:
+        checks.one_of("option", name, DEFAULTS)
+    given = DEFAULTS | options
+    shape = {name: given[name] for name in ("size", "land", "map_seeds")}
+    generated = isinstance(given["layout"], str) and given["layout"] == GENERATED
+    sea = _generated_map(**shape) if generated else _fixed_map(given["layout"], **shape)
+    fuel = max(100, 100 * sea["rows"] * sea["cols"] // 240) if given["fuel"] is None else given["fuel"]
+    return Rules(
+        **sea,
+        fuel=checks.whole_number("fuel", fuel, 1, MAX_FUEL),
+        start=checks.one_of("start", given["start"], STARTS),
+        target=checks.one_of("target", given["target"], TARGETS),
+        sonar_range=checks.whole_number("sonar_range", given["sonar_range"], 0),
+        detection=checks.real_number("detection", given["detection"], 0, 1),
+        detection_decay=checks.real_number("detection_decay", given["detection_decay"], 0, 1),
+        false_contact=checks.real_number("false_contact", given["false_contact"], 0, 1),
+        collisions=checks.flag("collisions", given["collisions"]),
+    )

@@ -1,0 +1,52 @@
+"""The target: its clock and its turn."""
+
+import numpy as np
+
+from .chance import below
+from .jit import Record, inline, uint32
+from .routes import next_cell
+from .rules import ROAMING
+from .sea import Sea
+
+TURN_EVERY, ALERTED_PACE = 6, 3
+
+TARGET = np.dtype(
+    [
+        ("stream", np.uint64),  # the start and the waypoints
+        ("cell", np.int32),
+        ("waypoint", np.int32),
+        ("clock", np.int32),
+        ("alerted", np.bool_),
+    ],
+    align=True,
+)
+
+
+@inline
+def _clock_total(clock: int, alerted: bool, ticks: int) -> int:
+    return uint32(clock + ticks * (ALERTED_PACE if alerted else 1))
+
+
+@inline
+def turns_within(clock: int, alerted: bool, ticks: int) -> int:
+    """The turns that the target takes in the next `ticks` ticks."""
+    return _clock_total(clock, alerted, ticks) // TURN_EVERY
+
+
+@inline
+def clock_after(clock: int, alerted: bool, ticks: int) -> int:
+    return _clock_total(clock, alerted, ticks) % TURN_EVERY
+
+
+@inline
+def is_resting(target: Record) -> bool:
+    return target.cell == target.waypoint
+
+
+@inline
+def take_turn(rules: Record, sea: Sea, target: Record) -> None:
+    if is_resting(target):
+        if rules.target != ROAMING:
+            return
+        target.waypoint = below(target, len(sea.cells))
+    target.cell = next_cell(sea, target.cell, target.waypoint)

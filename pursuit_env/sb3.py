@@ -1,0 +1,120 @@
+"""The native vector env as a stable-baselines3 `VecEnv`. Needs the `train` extra."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from .extras import needs_extra
+from .game import checks
+from .game.chance import seed_series
+from .game.jit import Array
+from .tasks import task_options
+from .vector import PursuitVectorEnv
+
+with needs_extra("train"):
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import VecEnv
+
+__all__ = ["make_vec_env"]
+
+
+def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any) -> VecEnv:
+    """`n_envs` games for SB3, with any option of `gym.make`.
+
+    Env `i` takes a hash of `(seed, i)`, so runs with different seeds share no games, with each other or with a
+    benchmark. A game's last info has the `episode` entry of SB3's `Monitor`, so no monitor is needed.
+    """
+    checks.whole_number("n_envs", n_envs, 1)
+    env = NativeVecEnv(
+        PursuitVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **task_options(env_id, **options))
+    )
+    if seed is not None:
+        env.seed(seed)
+    return env
+
+
+class NativeVecEnv(VecEnv):
+    def __init__(self, native: PursuitVectorEnv) -> None:
+        self.native = native
+        self.rules, self.observation_kind, self.action_kind = (
+            native.rules,
+            native.observation_kind,
+            native.action_kind,
+        )
+        super().__init__(native.num_envs, native.single_observation_space, native.single_action_space)
+        self.metadata = dict(native.metadata)
+        self._actions: Any = None
+        self._returns, self._legs = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        self._began = time.time()
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        root = np.random.SeedSequence().entropy if seed is None else seed
+        return self.seed_each(seed_series(root, "sb3", 0, self.num_envs).tolist())
+
+    def seed_each(self, seeds: list[Any]) -> Sequence[int | None]:
+        """Give each env its seed for the next reset."""
+        self._seeds = seeds
+        return seeds
+
+    def reset(self) -> Array:
+        if all(options == self._options[0] for options in self._options):
+            observations, _ = self.native.reset(seed=self._seeds, options=self._options[0])
+        else:
+            observations, _ = self.native.reset(seed=self._seeds)
+            seeds = self.native._batch.games["seed"].tolist()
+            for slot, options in enumerate(self._options):
+                only = np.arange(self.num_envs) == slot
+                observations, _ = self.native.reset(seed=seeds, options={**options, "reset_mask": only})
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:], self._legs[:] = 0, 0
+        return observations
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, endings, finals = self.native._step_with_finals(self._actions)
+        dones = terminated | truncated
+        self._returns += rewards
+        self._legs += 1
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        seconds = round(time.time() - self._began, 6)
+        columns = (np.flatnonzero(dones).tolist(), finals, self._returns[dones].tolist(), self._legs[dones].tolist())
+        for slot, final, total, legs in zip(*columns, strict=True):
+            infos[slot].update(terminal_observation=final, episode={"r": total, "l": legs, "t": seconds})
+        for slot in np.flatnonzero(truncated & ~terminated).tolist():
+            infos[slot]["TimeLimit.truncated"] = True
+        if endings:
+            results = (endings[key][terminated].tolist() for key in ("score", "outcome", "is_success"))
+            for slot, score, outcome, won in zip(np.flatnonzero(terminated).tolist(), *results, strict=True):
+                infos[slot].update(score=score, outcome=outcome, is_success=won)
+        self._returns[dones], self._legs[dones] = 0, 0
+        return observations, rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self.native.close()
+
+    def get_images(self) -> Sequence[Any]:
+        return self.native.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        name = f"single_{attr_name}" if attr_name in ("observation_space", "action_space") else attr_name
+        return [getattr(self.native, name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
+            raise ValueError("the native envs share their attributes, so set_attr cannot take some indices only")
+        setattr(self.native, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        checks.one_of("env method", method_name, ("action_masks", "render"))
+        answers = getattr(self.native, method_name)(*args, **kwargs)
+        return [None if answers is None else answers[index] for index in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: Any = None) -> list[bool]:
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]

@@ -1,0 +1,126 @@
+"""Snapshots of a game."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .game import checks
+from .game.batch import PINS, Batch, checked_cell
+from .game.belief import Beliefs
+from .game.leg import GAME, KILL_BONUS, RUNNING
+from .game.rules import Rules
+from .game.sea import Atlas
+from .game.target import TURN_EVERY
+from .game.tracker import TRACK
+
+Square = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class State:
+    """Everything about one game at one moment, hidden parts and random streams included.
+
+    `dataclasses.replace(state, target=(3, 4))` makes a variant, which is checked when it is used.
+    """
+
+    attacker: Square
+    target: Square
+    waypoint: Square
+    clock: int
+    alerted: bool
+    pool: int
+    _rules: Rules = field(repr=False)
+    _game: bytes = field(repr=False)
+    _sea: tuple[bytes, bytes] | None = field(repr=False)  # a generated map
+    _belief: tuple[bytes, bytes, bytes] | None = field(repr=False)
+
+
+def _without_padding(dtype: Any) -> Any:
+    """Padding holds anything, and would make equal states compare unequal."""
+    return np.dtype([(name, _without_padding(dtype[name])) for name in dtype.names]) if dtype.names else dtype
+
+
+_PACKED_GAME, _PACKED_TRACK = _without_padding(GAME), _without_padding(TRACK)
+
+
+def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
+    """The state of a batch of one."""
+    game, (cells, nearest, _) = batch.games[0], batch.atlas
+    target, rows, cols = game["target"], cells["row"][0], cells["col"][0]
+    attacker_square, target_square, waypoint_square = (
+        (int(rows[cell]), int(cols[cell])) for cell in (game["attacker"]["cell"], target["cell"], target["waypoint"])
+    )
+    belief = None
+    if beliefs is not None:
+        belief = (
+            beliefs.joints.tobytes(),
+            beliefs.totals.tobytes(),
+            beliefs.tracker.tracks.astype(_PACKED_TRACK).tobytes(),
+        )
+    return State(
+        attacker_square,
+        target_square,
+        waypoint_square,
+        int(target["clock"]),
+        bool(target["alerted"]),
+        int(game["pool"]),
+        batch.rules,
+        batch.games.astype(_PACKED_GAME).tobytes(),
+        (cells.tobytes(), nearest.tobytes()) if batch.rules.generated else None,
+        belief,
+    )
+
+
+def _like(array: Any, data: bytes) -> Any:
+    return np.frombuffer(data, array.dtype).reshape(array.shape)
+
+
+def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Any:
+    """The state's game, with its public fields in force."""
+    games = np.frombuffer(state._game, _PACKED_GAME).astype(GAME)
+    game, target = games[0], games[0]["target"]
+    running = game["outcome"] == RUNNING
+    game["attacker"]["cell"], target["cell"], target["waypoint"] = (
+        checked_cell(atlas, 0, name, getattr(state, name)) for name in PINS
+    )
+    if rules.target == "stationary" and target["cell"] != target["waypoint"]:
+        raise ValueError("a stationary target's waypoint must be its own cell")
+    target["clock"] = checks.whole_number("clock", state.clock, 0, TURN_EVERY - 1)
+    target["alerted"] = checks.flag("alerted", state.alerted)
+    game["pool"] = checks.whole_number("pool", state.pool, int(running), rules.fuel + KILL_BONUS * (not running))
+    return games
+
+
+def _checked_belief(state: State, game: Any, beliefs: Beliefs) -> tuple[Any, Any, Any]:
+    if state._belief is None:
+        raise ValueError("this state holds no belief: take it from an env with observation='belief'")
+    joints, totals = _like(beliefs.joints, state._belief[0]), _like(beliefs.totals, state._belief[1])
+    tracks = np.frombuffer(state._belief[2], _PACKED_TRACK).astype(TRACK)
+    now, target = tracks[0]["now"], game["target"]
+    known = now["cell"], now["pool"], now["clock"], now["alerted"]
+    if game["outcome"] == RUNNING and (
+        known != (game["attacker"]["cell"], game["pool"], target["clock"], target["alerted"])
+        or not Beliefs.joint_of(joints[0], totals[0])[target["cell"], target["waypoint"]]
+    ):
+        raise ValueError("this state was changed to one that its own belief rules out")
+    return joints, totals, tracks
+
+
+def restore(state: State, batch: Batch, beliefs: Beliefs | None = None) -> None:
+    """Put a state into a batch of one, or change nothing."""
+    if not isinstance(state, State):
+        raise TypeError(f"expected a State from get_state(), not {type(state).__name__}")
+    if state._rules != batch.rules:
+        raise ValueError(f"this state is from a game with another {', '.join(batch.rules.differences(state._rules))}")
+    cells, nearest, routes = batch.atlas
+    sea = (_like(cells, state._sea[0]), _like(nearest, state._sea[1]), routes) if state._sea else batch.atlas
+    games = _checked_game(state, batch.rules, sea)
+    belief = _checked_belief(state, games[0], beliefs) if beliefs else None
+    batch.games[:] = games
+    if state._sea:
+        cells[:], nearest[:], routes[:] = sea[0], sea[1], 0
+    if beliefs and belief:
+        beliefs.tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
+        beliefs.update()
+        beliefs.joints[:], beliefs.totals[:], beliefs.tracker.tracks[:] = belief

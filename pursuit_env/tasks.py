@@ -1,0 +1,58 @@
+"""The registered ids. An id's games never change: new rules get a new id."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from .game import checks
+from .game.rules import Rules, from_options
+
+_MURKY_SENSORS = {"sonar_range": 3, "detection_decay": 0.1}
+
+TASKS: dict[str, dict[str, Any]] = {
+    "Pursuit-v0": {},
+    "PursuitLarge-v0": {"layout": "large"},
+    "PursuitNoisy-v0": {"start": "random", "detection": 0.7, "false_contact": 0.3},
+    "PursuitMurky-v0": {"layout": "large", "start": "random", **_MURKY_SENSORS},
+    "PursuitIslands-v0": {"layout": "islands", "start": "random", **_MURKY_SENSORS},
+}
+ENTRY_POINT = "pursuit_env:PursuitEnv"
+ADAPTER_OPTIONS = ("observation", "actions", "render_mode")
+
+
+def register_tasks() -> None:
+    for env_id, options in TASKS.items():
+        if env_id not in gym.registry:
+            gym.register(env_id, ENTRY_POINT, vector_entry_point="pursuit_env:PursuitVectorEnv", kwargs=options)
+
+
+def task_options(env_id: str, **options: Any) -> dict[str, Any]:
+    """An id's options with the given ones on top. The id may be a user's own, registered on PursuitEnv."""
+    ours = [name for name, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT]
+    name = env_id.removeprefix("pursuit_env:") if isinstance(env_id, str) else env_id
+    return gym.registry[checks.one_of("env id", name, ours)].kwargs | options
+
+
+def task_rules(env_id: str, **options: Any) -> Rules:
+    merged = task_options(env_id, **options)
+    return from_options(**{name: value for name, value in merged.items() if name not in ADAPTER_OPTIONS})
+
+
+def base_env(env: Any) -> Any:
+    """One of this package's envs, from inside any Gymnasium or SB3 wrappers and vector envs."""
+    base = getattr(env, "unwrapped", env)
+    if isinstance(getattr(base, "rules", None), Rules):
+        return base
+    if getattr(base, "envs", None):
+        return base_env(base.envs[0])
+    if hasattr(base, "get_attr"):  # the envs live in other processes
+        try:
+            return _RemoteEnv(*(base.get_attr(name)[0] for name in ("rules", "observation_kind", "action_kind")))
+        except AttributeError:
+            pass
+    raise TypeError(f"expected a Pursuit env, such as gym.make('Pursuit-v0'), not {env!r}")
+
+
+class _RemoteEnv:
+    def __init__(self, rules: Rules, observation_kind: str, action_kind: str) -> None:
+        self.rules, self.observation_kind, self.action_kind = rules, observation_kind, action_kind

@@ -1,0 +1,185 @@
+"""The native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from .env import NotStartedError, PursuitEnv
+from .game import checks, stepping
+from .game.actions import ACTIONS
+from .game.batch import Batch
+from .game.chance import seed_word
+from .game.jit import Array
+from .game.leg import OUTCOMES
+from .game.rules import from_options
+from .game.stepping import HAS_OUTCOME, HAS_SCORE, HAS_WON, RESTARTED, TERMINATED, TRUNCATED, WON
+from .observations import Observer
+from .rendering import checked_render_mode, render_slot
+
+_WHEN_OVER = {
+    AutoresetMode.NEXT_STEP: stepping.RESTART_NEXT_STEP,
+    AutoresetMode.SAME_STEP: stepping.RESTART_SAME_STEP,
+    AutoresetMode.DISABLED: stepping.REFUSE,
+}
+_OUTCOME_NAMES = np.array(OUTCOMES, object)
+
+
+class PursuitVectorEnv(gym.vector.VectorEnv):
+    """Many games of `PursuitEnv`, stepped by one compiled call. It equals `SyncVectorEnv` step for step.
+
+    `threads` splits each step between threads, which pays from a few thousand envs on.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        observation: str = "sensors",
+        actions: str = "cell",
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        threads: int = 1,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        self.num_envs = checks.whole_number("num_envs", num_envs, 1)
+        self.rules = from_options(**options)
+        self.observation_kind, self.action_kind = observation, checks.one_of("actions", actions, ACTIONS)
+        self.render_mode = checked_render_mode(render_mode)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            checks.one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = PursuitEnv.metadata | {"autoreset_mode": self.autoreset_mode}
+        unlimited = max_episode_steps in (None, -1)
+        self._observer = Observer(self.rules, observation, self.num_envs)
+        self._batch = Batch(
+            self.rules,
+            self.num_envs,
+            offsets=actions == "offset",
+            full_view=observation == "state",
+            when_over=_WHEN_OVER[self.autoreset_mode],
+            max_legs=None if unlimited else checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**31),
+            threads=threads,
+        )
+        self.single_observation_space = self._observer.space()
+        self.single_action_space = gym.spaces.Discrete(self._batch.action_count)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._started = False
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Env `i` takes `seed + i`, or `seed[i]`. `options["reset_mask"]` restarts only some envs."""
+        mask = self._checked_mask((options or {}).get("reset_mask"))
+        slots = np.flatnonzero(mask)
+        self._batch.start(slots, self._seeds(seed)[slots], options)
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        self._started = True
+        views = self._batch.views()
+        self._observer.follow(views, mask, mask)
+        return self._observer.encode(views), {}
+
+    def _checked_mask(self, mask: Any) -> Array:
+        if mask is None:
+            return np.ones(self.num_envs, np.bool_)
+        if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
+            raise TypeError(f"reset_mask must be a numpy array of booleans, not {mask!r}")
+        if mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must have shape ({self.num_envs},), not {mask.shape}")
+        if not self._started and not mask.all():
+            raise NotStartedError("the first reset must start every env: leave out reset_mask")
+        return mask.copy()
+
+    def _seeds(self, seed: Any) -> Array:
+        if self._started:
+            seeds = stepping.next_seeds(self._batch.games)
+        else:
+            seeds = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
+        if seed is None:
+            return seeds
+        if not isinstance(seed, list | tuple | range | np.ndarray):
+            first = checks.whole_number("seed", seed, 0)
+            seed = range(first, first + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(f"a list of seeds needs one for each of the {self.num_envs} envs, not {len(seed)}")
+        for slot, given in enumerate(seed):
+            if given is not None:
+                seeds[slot] = seed_word(given)
+        return seeds
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+        if self._same_step:
+            observations, rewards, terminated, truncated, infos, finals = self._step_with_finals(actions)
+            return (
+                observations,
+                rewards,
+                terminated,
+                truncated,
+                self._final_infos(infos, finals, terminated | truncated),
+            )
+        if not self._started:
+            raise NotStartedError
+        endings, observations, _, rewards, flags, scores, outcomes = self._batch.step(actions)
+        if not self._observer.is_plain:
+            self._observer.follow(observations, flags[RESTARTED])
+            observations = self._observer.encode(observations)
+        infos = _infos(flags, scores, outcomes) if endings else {}
+        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
+
+    def _step_with_finals(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any], Array]:
+        """A same-step step with plain infos, and the last observation of each game that ended."""
+        if not self._started:
+            raise NotStartedError
+        endings, views, final_views, rewards, flags, scores, outcomes = self._batch.step(actions)
+        restarted, observer = flags[RESTARTED], self._observer
+        if observer.beliefs is None:
+            finals = observer.encode(final_views[restarted])
+        else:
+            np.copyto(final_views, views, where=~restarted[:, None])
+            observer.follow(final_views, np.zeros_like(restarted))
+            finals = observer.encode(final_views)[restarted]
+            observer.follow(views, restarted, restarted)
+        infos = _infos(flags, scores, outcomes) if endings else {}
+        return observer.encode(views), rewards, flags[TERMINATED], flags[TRUNCATED], infos, finals
+
+    def _final_infos(self, infos: dict[str, Any], finals: Array, ended: Array) -> dict[str, Any]:
+        if not len(finals):
+            return {}
+        final_observations = np.empty(self.num_envs, object)
+        final_observations[ended] = np.fromiter(finals, object, len(finals))
+        return {"final_obs": final_observations, "_final_obs": ended, "final_info": infos, "_final_info": ended.copy()}
+
+    def action_masks(self) -> Array:
+        """[env, action]: True for each action that names a water cell."""
+        if not self._started and (self.action_kind == "offset" or self.rules.generated):
+            raise NotStartedError
+        return self._batch.masks()
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if not self._started:
+            raise NotStartedError
+        return tuple(render_slot(self.render_mode, self._batch, slot) for slot in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_batch"):  # the constructor may have refused an option
+            self._batch.close()
+
+
+def _infos(flags: Array, scores: Array, outcomes: Array) -> dict[str, Any]:
+    return {
+        "score": scores,
+        "_score": flags[HAS_SCORE],
+        "outcome": _OUTCOME_NAMES.take(outcomes),
+        "_outcome": flags[HAS_OUTCOME],
+        "is_success": flags[WON],
+        "_is_success": flags[HAS_WON],
+    }
