@@ -1,0 +1,1 @@
+"""Filters, selection rules, planners and trained policies."""

@@ -1,0 +1,101 @@
+"""What every named agent shares: stable-baselines3's `predict`, over a batch."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pursuit_env.game import checks
+from pursuit_env.game.chance import STREAM, derive_each, seed_word, stream_name
+from pursuit_env.game.jit import Array
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
+from pursuit_env.game.view import POOL, view_bounds
+
+_AGENT_STREAM = stream_name("agent")
+
+
+class UnfitError(ValueError):
+    """An agent cannot play this task or map."""
+
+
+@dataclass
+class Memory:
+    """The `state` of `predict`: an agent's mind in each game of a batch."""
+
+    agent_key: tuple[Any, ...]
+    tracker: Tracker
+    streams: Array  # a random stream for each slot
+    own: Any  # what the agent's `new_memory` gave
+
+
+class Agent(ABC):
+    """A subclass takes the rules and then its options, by keyword, and writes `choose`."""
+
+    name = "agent"
+    observation = "sensors"
+    cheats = False
+    caveat = ""  # a few words that tables print beside the name
+    needs_tables = False  # of all routes, on generated maps too
+    max_batch = 1024
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.options: dict[str, Any] = {}
+        self._view_width = len(view_bounds(rules, self.observation == "state"))
+        self.reseed(0)
+
+    def reseed(self, seed: int | None) -> None:
+        self.seed = seed_word(np.random.SeedSequence().entropy if seed is None else seed)
+        self._slots_used = 0
+
+    def bytes_per_game(self) -> int:
+        """Roughly what `new_memory` allocates for each slot."""
+        return 0
+
+    def new_memory(self, tracker: Tracker) -> Any:
+        return None
+
+    @abstractmethod
+    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+        """Write a cell action for each slot whose track is active. A track with no ticks is a new game."""
+
+    def begin(self, offsets: Array) -> Memory:
+        """Memory for a batch, in which slot `i` has the chance of an agent seeded `seed + offsets[i]`."""
+        size = len(offsets)
+        checks.fits_in_memory(f"{self.name} in {size:,} games", size * self.bytes_per_game())
+        tracker = Tracker(self.rules, size, full_view=self.observation == "state", tables=self.needs_tables)
+        streams = derive_each(offsets + self.seed, _AGENT_STREAM).view(STREAM)
+        return Memory(self._key(), tracker, streams, self.new_memory(tracker))
+
+    def _key(self) -> tuple[Any, ...]:
+        return self.name, self.rules, repr(self.options)
+
+    def act(self, memory: Memory, views: Array, fresh: Array, active: Array | None = None) -> Array:
+        memory.tracker.update(views, fresh, active)
+        actions = np.zeros(len(views), np.int64)
+        self.choose(memory, views, actions)
+        return actions
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Memory]:
+        """The action for one observation, or the actions for a batch, and the memory to pass back as `state`.
+
+        A game starts afresh on `episode_start`, and on a full pool. `deterministic` changes nothing.
+        """
+        views, single = checked_views(observation, self._view_width, self.observation)
+        size = len(views)
+        fresh = checked_flags("episode_start", episode_start, size) | (views[:, POOL] == self.rules.fuel)
+        if state is None:
+            state = self.begin(np.arange(self._slots_used, self._slots_used + size, dtype=np.uint64))
+            self._slots_used += size
+        elif not isinstance(state, Memory):
+            raise TypeError(f"state must be None or what predict returned, not {type(state).__name__}")
+        elif state.agent_key != self._key():
+            raise ValueError("this state belongs to another agent, or to one with other options or rules")
+        elif state.tracker.size != size:
+            raise ValueError(f"this state holds {state.tracker.size} games, but there are {size} observations")
+        actions = self.act(state, views, fresh)
+        return (actions[0] if single else actions), state

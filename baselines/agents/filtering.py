@@ -1,0 +1,91 @@
+"""An agent made of a filter, which says where the target may be, and a selection rule, which says where to go."""
+
+import importlib
+import inspect
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from pursuit_env.game import checks
+from pursuit_env.game.jit import Array
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.tracker import Tracker
+
+from .base import Agent, Memory
+
+MAX_PARTICLES = 1_000_000
+
+# "module:class" in this folder. Each takes the rules, then options by keyword.
+FILTERS = {"unweighted": "unweighted:UnweightedFilter", "sir": "sir:SirFilter"}
+SELECTIONS = {
+    "bracket": "selection:ClosestBracket",
+    "closest-best": "selection:ClosestBest",
+    "random-best": "selection:RandomBest",
+    "mean": "selection:NearestToMean",
+}
+
+
+class Filter(ABC):
+    needs_tables = False
+
+    def __init__(self, rules: Rules, *, particles: int | None = None) -> None:
+        self.rules = rules
+        default = 350 if rules.water > 200 else 250
+        self.particles = checks.whole_number("particles", default if particles is None else particles, 1, MAX_PARTICLES)
+
+    @abstractmethod
+    def bytes_per_game(self) -> int: ...
+
+    @abstractmethod
+    def new_memory(self, tracker: Tracker) -> Any: ...
+
+    @abstractmethod
+    def update(self, own: Any, tracker: Tracker, streams: Array, counts: Array) -> None:
+        """Take each active slot's last leg. Write `counts[slot, cell]`: the belief in particles, or fractions."""
+
+
+class Selection(ABC):
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+
+    @abstractmethod
+    def choose(self, tracker: Tracker, streams: Array, counts: Array, actions: Array) -> None:
+        """Write a cell action for each active slot."""
+
+
+def _part(kind: str, name: str, parts: dict[str, str]) -> tuple[Any, list[str]]:
+    module, attribute = parts[checks.one_of(kind, name, parts)].split(":")
+    part = getattr(importlib.import_module(f".{module}", __package__), attribute)
+    return part, list(inspect.signature(part).parameters)[1:]
+
+
+class FilterAgent(Agent):
+    """Any filter with any selection rule. Each further option goes to the part that takes it."""
+
+    def __init__(self, rules: Rules, *, filter: str = "unweighted", selection: str = "bracket", **options: Any) -> None:
+        super().__init__(rules)
+        parts = _part("filter", filter, FILTERS), _part("selection", selection, SELECTIONS)
+        for name in options:
+            known = ["filter", "selection", *parts[0][1], *parts[1][1]]
+            checks.one_of(f"option, for filter {filter!r} and selection {selection!r},", name, known)
+        self.filter, self.selection = (
+            part(rules, **{name: options[name] for name in names if name in options}) for part, names in parts
+        )
+        self.needs_tables = self.filter.needs_tables
+
+    def bytes_per_game(self) -> int:
+        return self.filter.bytes_per_game() + 8 * self.rules.water
+
+    def new_memory(self, tracker: Tracker) -> tuple[Any, Array]:
+        return self.filter.new_memory(tracker), np.zeros((tracker.size, self.rules.water))
+
+    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+        own, counts = memory.own
+        self.filter.update(own, memory.tracker, memory.streams, counts)
+        self.selection.choose(memory.tracker, memory.streams, counts, actions)
+
+    @staticmethod
+    def counts(memory: Memory) -> Array:
+        """The belief behind the last choice, [slot, cell]."""
+        return memory.own[1]

@@ -1,0 +1,86 @@
+"""Agents with no memory."""
+
+from typing import Any
+
+from pursuit_env.game.chance import below
+from pursuit_env.game.jit import Array, inline, int64, kernel
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, manhattan, sea_of, square_of
+from pursuit_env.game.sensors import NOTHING, SONAR, VISUAL
+
+from .base import Agent, Memory
+
+
+@kernel
+def _choose_at_random(tracks: Array, streams: Array, count: int, actions: Array) -> None:
+    for slot in range(len(tracks)):
+        if tracks[slot].active:
+            actions[slot] = below(streams[slot], count)
+
+
+class RandomAgent(Agent):
+    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+        _choose_at_random(memory.tracker.tracks, memory.streams, self.rules.rows * self.rules.cols, actions)
+
+
+@inline
+def _station(sea: Sea, area: tuple[int, int, int, int], down: int, across: int, index: int) -> Any:
+    """The water nearest the middle of a block. The blocks are numbered back and forth across the area."""
+    top, left, height, width = area
+    row, col = index // across, index % across
+    col = across - 1 - col if row % 2 else col
+    return sea.nearest[top + (2 * row + 1) * height // (2 * down), left + (2 * col + 1) * width // (2 * across)]
+
+
+@inline
+def _next_station(sea: Sea, cell: int, area: tuple[int, int, int, int], block: int) -> Any:
+    """The station after the nearest one. Their blocks cover the water, and the sonar covers a block."""
+    down, across = -(-area[2] // block), -(-area[3] // block)
+    if down * across == 1:  # one reading can miss for good, as at the edge of a sensor's reach
+        down, across = (1, 2) if area[3] >= area[2] else (2, 1)
+    nearest, least = 0, 1 << 30
+    for index in range(down * across):
+        distance = manhattan(sea, cell, _station(sea, area, down, across, index))
+        if distance <= least:
+            nearest, least = index, distance
+    for step in range(1, down * across + 1):
+        station = _station(sea, area, down, across, (nearest + step) % (down * across))
+        if station != cell:
+            break
+    return station
+
+
+@inline
+def _water_area(sea: Sea) -> tuple[Any, Any, Any, Any]:
+    top, bottom = int64(sea.cells[0].row), int64(sea.cells[-1].row)
+    left, right = sea.nearest.shape[1], 0
+    for cell in sea.cells:
+        left, right = min(left, cell.col), max(right, cell.col)
+    return top, left, bottom - top + 1, right - left + 1
+
+
+@kernel
+def _choose_by_reflex(atlas: Atlas, tracks: Array, block: int, actions: Array) -> None:
+    for slot in range(len(tracks)):
+        if not tracks[slot].active:
+            continue
+        sea, now = sea_of(atlas, slot), tracks[slot].now
+        if now.reading == NOTHING:
+            actions[slot] = square_of(sea, _next_station(sea, now.cell, _water_area(sea), block))
+            continue
+        rows, cols = sea.nearest.shape
+        bearing, stride = (now.reading - SONAR, 2) if now.reading >= SONAR else (now.reading - VISUAL, 1)
+        row = sea.cells[now.cell].row + stride * (int(bearing == SOUTH) - int(bearing == NORTH))
+        col = sea.cells[now.cell].col + stride * (int(bearing == EAST) - int(bearing == WEST))
+        actions[slot] = min(max(row, 0), rows - 1) * cols + min(max(col, 0), cols - 1)
+
+
+class ReflexAgent(Agent):
+    """One cell towards a visual contact, two towards a sonar contact, and otherwise on to the next patrol station."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._block = 2 * max(1, min(rules.sonar_range, max(rules.rows, rules.cols))) + 1
+
+    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+        _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, self._block, actions)

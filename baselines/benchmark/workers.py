@@ -1,0 +1,58 @@
+"""Running many jobs, here or on other processes."""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
+
+from pursuit_env.game import checks
+
+MAX_WORKERS = 256
+Answer = TypeVar("Answer")
+
+# Each worker has a core to itself, so its libraries should start no threads of their own.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Workers:
+    def __init__(self, executor: Executor | None = None, count: int = 1) -> None:
+        self._executor, self._count = executor, count
+
+    def run(self, function: Callable[..., Answer], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Answer]]:
+        """Give each job's number and answer, as it finishes. Only a few jobs are in flight at a time."""
+        numbered = enumerate(jobs)
+        if self._executor is None:
+            yield from ((number, function(*job)) for number, job in numbered)
+            return
+        running: dict[Future[Answer], int] = {}
+        while True:
+            for number, job in islice(numbered, 2 * self._count - len(running)):
+                running[self._executor.submit(function, *job)] = number
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+
+
+def _leave_interrupts_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+@contextmanager
+def open_workers(workers: int | Workers) -> Iterator[Workers]:
+    """So many local processes, which end with the block; 1 means this process. Open ones are passed through."""
+    if isinstance(workers, Workers):
+        yield workers
+    elif checks.whole_number("workers", workers, 1, MAX_WORKERS) == 1:
+        yield Workers()
+    else:
+        # Unlike the standard pool, loky's takes lambdas and needs no `if __name__ == "__main__"` in a script.
+        from loky import ProcessPoolExecutor
+
+        executor = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_the_parent, env=_ONE_THREAD)
+        try:
+            yield Workers(executor, workers)
+        finally:
+            executor.shutdown(kill_workers=True)
