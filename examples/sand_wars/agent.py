@@ -29,13 +29,9 @@ def nudge(weights: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.
 class ModellingAgent:
     """Plays at random for `first_search` rounds, then improves its policy every `search_every` rounds."""
 
-    def __init__(
-        self, rules: Rules, first_search: int = 1000, search_every: int = 50, seed: int | None = None
-    ):
+    def __init__(self, rules: Rules, first_search: int = 1000, search_every: int = 50, seed: int | None = None):
         if first_search < 1 or search_every < 1:
-            raise ValueError(
-                f"first_search and search_every must be 1 or more, not {first_search} and {search_every}"
-            )
+            raise ValueError(f"first_search and search_every must be 1 or more, not {first_search} and {search_every}")
         self.rules, self.first_search, self.search_every = rules, first_search, search_every
         self._rng = np.random.default_rng(seed)
         self.model = OpponentModel(seed=self._new_seed())

@@ -9,17 +9,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from .agent import ModellingAgent
-from .game import (
-    CATAPULT,
-    THROW,
-    Player,
-    Rules,
-    SandWarsEnv,
-    aggressive,
-    conservative,
-    features,
-    switching,
-)
+from .game import CATAPULT, THROW, Player, Rules, SandWarsEnv, aggressive, conservative, features, switching
 
 STRONG_CATAPULT, WEAK_CATAPULT = Rules(), Rules(catapult=0.05)
 
@@ -78,9 +68,7 @@ def report(name: str, games: list[Game], best: float) -> None:
     late = [game.rewards[-fifth:].mean() for game in games]
     habits, counts = np.unique([habit(game.actions[-fifth:]) for game in games], return_counts=True)
     print(name)
-    print(
-        f"  error in {window} rounds from:", *(f"{s}: {errors[s : s + window].mean():.3f} " for s in starts)
-    )
+    print(f"  error in {window} rounds from:", *(f"{s}: {errors[s : s + window].mean():.3f} " for s in starts))
     print(f"  reward a round, before any search: {np.mean([g.rewards[:fifth].mean() for g in games]):+.3f}")
     print(f"  in the last {fifth} rounds: {np.mean(late):+.3f} ({min(late):+.3f} to {max(late):+.3f})")
     print(f"  the best possible: {best:+.3f}")
@@ -91,10 +79,7 @@ def plot(results: dict[str, list[Game]], path: Path) -> None:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     error_axes, reward_axes = figure.subplots(1, 2)
     for name, games in results.items():
-        for axes, series in (
-            (error_axes, [g.errors for g in games]),
-            (reward_axes, [g.rewards for g in games]),
-        ):
+        for axes, series in ((error_axes, [g.errors for g in games]), (reward_axes, [g.rewards for g in games])):
             totals = np.cumsum(series, axis=1)
             axes.plot(totals.mean(axis=0), label=name)
             axes.fill_between(range(totals.shape[1]), totals.min(axis=0), totals.max(axis=0), alpha=0.15)
@@ -119,10 +104,7 @@ def main(argv: list[str] | None = None) -> None:
     experiments = {
         "conservative, strong catapult": (conservative, STRONG_CATAPULT),
         "conservative, weak catapult": (conservative, WEAK_CATAPULT),
-        "aggressive, then conservative": (
-            switching(aggressive, conservative, args.rounds // 2),
-            STRONG_CATAPULT,
-        ),
+        "aggressive, then conservative": (switching(aggressive, conservative, args.rounds // 2), STRONG_CATAPULT),
     }
     results = {}
     for name, (opponent, rules) in experiments.items():
