@@ -23,6 +23,7 @@ SELECTIONS = {
     "closest-best": "selection:ClosestBest",
     "random-best": "selection:RandomBest",
     "mean": "selection:NearestToMean",
+    "perceptron": "perceptron:Perceptron",
 }
 
 

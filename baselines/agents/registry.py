@@ -21,6 +21,8 @@ AGENTS = {
     "random": Entry("simple:RandomAgent", "uniform random actions"),
     "reflex": Entry("simple:ReflexAgent", "no memory: steps towards a contact, or patrols"),
     "cpfams": Entry("filtering:FilterAgent", "Daley's particle filter, heading for the closest top bracket"),
+    "cpfams-tuned": Entry("recipes:tuned_cpfams", "cpfams with brackets found by PEGASUS"),
+    "perceptron": Entry("filtering:FilterAgent", "that filter, a perceptron's pick", {"selection": "perceptron"}),
     "closest-best": Entry("filtering:FilterAgent", "that filter, the closest top count", {"selection": "closest-best"}),
     "random-best": Entry("filtering:FilterAgent", "that filter, any top count", {"selection": "random-best"}),
     "mean-of-cloud": Entry(
