@@ -17,7 +17,7 @@ from .base import Agent, Memory
 MAX_PARTICLES = 1_000_000
 
 # "module:class" in this folder. Each takes the rules, then options by keyword.
-FILTERS = {"unweighted": "unweighted:UnweightedFilter", "sir": "sir:SirFilter"}
+FILTERS = {"unweighted": "unweighted:UnweightedFilter", "sir": "sir:SirFilter", "exact": "exact:ExactFilter"}
 SELECTIONS = {
     "bracket": "selection:ClosestBracket",
     "closest-best": "selection:ClosestBest",
@@ -29,6 +29,7 @@ SELECTIONS = {
 
 class Filter(ABC):
     needs_tables = False
+    caveat = ""
 
     def __init__(self, rules: Rules, *, particles: int | None = None) -> None:
         self.rules = rules
@@ -73,7 +74,7 @@ class FilterAgent(Agent):
         self.filter, self.selection = (
             part(rules, **{name: options[name] for name in names if name in options}) for part, names in parts
         )
-        self.needs_tables = self.filter.needs_tables
+        self.needs_tables, self.caveat = self.filter.needs_tables, self.filter.caveat
 
     def bytes_per_game(self) -> int:
         return self.filter.bytes_per_game() + 8 * self.rules.water

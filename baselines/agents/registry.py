@@ -30,6 +30,10 @@ AGENTS = {
         "Bererton's weighted filter, heading for its mean",
         {"filter": "sir", "selection": "mean"},
     ),
+    "exact-map": Entry("planners:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
+    "lookahead": Entry("planners:Lookahead", "the exact belief, and the leg with the best expected score"),
+    "pomcp": Entry("planners:Pomcp", "Silver and Veness's tree search from the exact belief"),
+    "oracle": Entry("oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
 }
 
 

@@ -1,0 +1,102 @@
+"""The oracle, which cheats: it sees the target, its waypoint and its clock."""
+
+from typing import Any
+
+import numpy as np
+
+from pursuit_env.game.chance import random_word
+from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.leg import KILL, RUNNING, leg_ticks, pool_after, run_blind
+from pursuit_env.game.routes import MAX_TABLE_CELLS, cell_after, route_length
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.sea import Atlas, Sea, manhattan, sea_of, square_of
+from pursuit_env.game.sensors import NOTHING, SONAR
+from pursuit_env.game.target import TARGET, take_turn, turns_within
+from pursuit_env.game.view import TARGET_COL, TARGET_ROW, WAYPOINT_COL, WAYPOINT_ROW
+
+from .base import Agent, Memory
+from .exact import assumed_rules
+
+
+@inline
+def _interception(rules: Record, sea: Sea, now: Record, target: Record) -> Any:
+    """The first cell at which the attacker can meet this target, which is moved there."""
+    ticks, turns, shortfall = 1, 0, 0
+    while ticks <= now.pool:
+        # Each step, a tick or a turn, closes the gap by at most 1, so most steps need no route.
+        if shortfall <= 0 and manhattan(sea, now.cell, target.cell) <= ticks:
+            shortfall = leg_ticks(sea, now.cell, target.cell) - ticks
+            if shortfall <= 0:
+                break
+        if turns < turns_within(now.clock, now.alerted, ticks):
+            take_turn(rules, sea, target)
+            turns += 1
+        else:
+            ticks += 1
+        shortfall -= 1
+    return int64(target.cell)
+
+
+@inline
+def _score(rules: Record, sea: Sea, now: Record, goal: int, target: Record) -> float:
+    """The final score if the leg meets this target; after a miss, an estimate of it."""
+    outcome, ticks, cell = run_blind(rules, sea, int64(now.cell), goal, now.pool, target)
+    if outcome != RUNNING:
+        return pool_after(now.pool, ticks, KILL, NOTHING) * (outcome == KILL)
+    pool = pool_after(now.pool, ticks, RUNNING, SONAR)
+    return pool_after(pool, 0, KILL, NOTHING) - 1.3 * route_length(sea, cell, target.cell)
+
+
+@kernel
+def _choose(
+    records: Array, atlas: Atlas, tracks: Array, streams: Array, views: Array, trusting: bool, futures: Array,
+    goals: Array, actions: Array,
+) -> None:  # fmt: skip
+    """Draw some futures of the target, and take the interception that does best over all of them."""
+    rules, count = records[0], len(goals)
+    for slot in range(len(tracks)):
+        sea, now, view = sea_of(atlas, slot), tracks[slot].now, views[slot]
+        if not tracks[slot].active:
+            continue
+        choices = 0
+        for index in range(count):
+            target = futures[index]
+            target.cell = sea.nearest[view[TARGET_ROW], view[TARGET_COL]]
+            target.waypoint = sea.nearest[view[WAYPOINT_ROW], view[WAYPOINT_COL]]
+            target.clock, target.alerted, target.stream = now.clock, now.alerted, random_word(streams[slot])
+            futures[count] = target
+            goals[choices] = _interception(rules, sea, now, futures[count])
+            seen = False
+            for earlier in range(choices):
+                seen |= goals[earlier] == goals[choices]
+            choices += not seen
+            if futures[count].stream == target.stream:  # it drew no waypoint, so every future is this one
+                break
+        best, top = goals[0], -np.inf
+        for choice in range(choices if choices > 1 else 0):
+            total = 0.0
+            for index in range(count):
+                futures[count] = futures[index]
+                total += _score(rules, sea, now, goals[choice], futures[count])
+            if total > top:
+                best, top = goals[choice], total
+        if not trusting and now.alerted:
+            best = int64(cell_after(sea, int64(now.cell), best, 8))
+        actions[slot] = square_of(sea, best)
+
+
+class Oracle(Agent):
+    observation = "state"
+    cheats = True
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._assumed = assumed_rules(rules)
+        self._futures = 32 if rules.water <= MAX_TABLE_CELLS else 4  # routes are dear on a large map
+
+    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+        tracker = memory.tracker
+        _choose(
+            self._assumed.record(), tracker.atlas, tracker.tracks, memory.streams, views, self._assumed == self.rules,
+            np.zeros(self._futures + 1, TARGET), np.zeros(self._futures, np.int64), actions,
+        )  # fmt: skip
