@@ -16,9 +16,10 @@ def figure(path: str | os.PathLike[str], rows: int = 1, cols: int = 1, **options
     """Give a flat list of axes, and write the picture when the block succeeds. No window opens."""
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     style: Any = {
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+        "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.grid": True,

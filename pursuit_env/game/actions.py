@@ -24,15 +24,15 @@ def named_square(sea: Sea, attacker: int, action: int, offsets: bool) -> tuple[A
     if not offsets:
         row = int64(uint32(action) // uint32(cols))
         return row, action - row * cols
-    row = sea.cells[attacker].row + action // WINDOW - REACH
-    col = sea.cells[attacker].col + action % WINDOW - REACH
+    row = sea.cells[uint32(attacker)].row + action // WINDOW - REACH
+    col = sea.cells[uint32(attacker)].col + action % WINDOW - REACH
     return min(max(row, 0), rows - 1), min(max(col, 0), cols - 1)
 
 
 @inline
 def destination_of(sea: Sea, attacker: int, action: int, offsets: bool) -> Any:
     row, col = named_square(sea, attacker, action, offsets)
-    return sea.nearest[row, col]
+    return sea.nearest[uint32(row), uint32(col)]
 
 
 @kernel

@@ -5,11 +5,14 @@ A belief is `joint[cell, waypoint]` and three `totals` for each cell. The chance
 ruled out is never read. `totals[MOVING]` is that row's sum. The diagonal is zero, and kept in `totals[RESTING]`.
 """
 
+import math
+
 import numpy as np
 
 from . import checks
 from .jit import Array, Record, inline, int64, kernel, simd_kernel
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
+from .maps import MAX_SIDE
 from .routes import MAX_TABLE_CELLS, next_cell
 from .rules import ROAMING, Rules
 from .sea import LAND, Atlas, Sea, own_or_shared, sea_of
@@ -19,6 +22,8 @@ from .tracker import Tracker
 
 MAX_BELIEF_CELLS = MAX_TABLE_CELLS
 SCALE, MOVING, RESTING = range(3)
+
+Area = tuple[int, int, int, int]  # top, left, bottom, right, all included
 
 
 @kernel
@@ -40,20 +45,24 @@ def _source(cells: Array, joint: Array, totals: Array, cell: int, direction: int
     neighbour = cells[cell].neighbours[direction]
     if neighbour == LAND:
         return joint[cell], 0.0, 0.0
-    return joint[neighbour], totals[SCALE, neighbour], totals[RESTING, neighbour] / len(cells)
+    return joint[neighbour], totals[SCALE, neighbour], totals[RESTING, neighbour] * (1 / len(cells))
 
 
 @simd_kernel
-def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array) -> None:
-    """One turn of a roaming target, from one belief into another. Every entry of both joints must be finite."""
+def _advance_within(
+    area: Area, cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array
+) -> None:
+    """A turn that drops whatever ends outside an area."""
+    top, left, bottom, right = area
     for cell in range(len(cells)):
         north, north_scale, north_share = _source(cells, joint, totals, cell, 0)
         east, east_scale, east_share = _source(cells, joint, totals, cell, 1)
         south, south_scale, south_share = _source(cells, joint, totals, cell, 2)
         west, west_scale, west_share = _source(cells, joint, totals, cell, 3)
         shares = north_share + east_share + south_share + west_share
-        resting, moving = totals[RESTING, cell] / len(cells), 0.0
-        if shares + north_scale + east_scale + south_scale + west_scale > 0:
+        resting, moving = totals[RESTING, cell] * (1 / len(cells)), 0.0
+        inside = top <= cells[cell].row <= bottom and left <= cells[cell].col <= right
+        if inside and shares + north_scale + east_scale + south_scale + west_scale > 0:
             resting += shares + north[cell] * north_scale + east[cell] * east_scale
             resting += south[cell] * south_scale + west[cell] * west_scale
             row, bits = new_joint[cell], inflow[cell]
@@ -69,6 +78,12 @@ def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint:
                 moving += chance
         new_totals[SCALE, cell] = 1.0 if moving > 0 else 0.0
         new_totals[MOVING, cell], new_totals[RESTING, cell] = moving, resting
+
+
+@inline
+def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array) -> None:
+    """One turn of a roaming target, from one belief into another. Every entry of both joints must be finite."""
+    _advance_within((0, 0, MAX_SIDE, MAX_SIDE), cells, inflow, joint, totals, new_joint, new_totals)
 
 
 @inline
@@ -99,6 +114,17 @@ def _explains(rules: Record, track: Record, outcome: int) -> bool:
     return min(pool, rules.fuel) == track.now.pool and (outcome == RUNNING or track.now.reading == NOTHING)
 
 
+@inline
+def _area_round(sea: Sea, chances: Array, attacker: int) -> Area:
+    """The least area that holds the attacker and every cell with a chance."""
+    top, left, bottom, right = MAX_SIDE, MAX_SIDE, 0, 0
+    for index, cell in enumerate(sea.cells):
+        if chances[index] > 0 or index == attacker:
+            top, left = min(top, cell.row), min(left, cell.col)
+            bottom, right = max(bottom, cell.row), max(right, cell.col)
+    return top, left, bottom, right
+
+
 @kernel
 def _observe_leg(
     rules: Record,
@@ -119,10 +145,17 @@ def _observe_leg(
     dry = _explains(rules, track, OUT_OF_FUEL) and ticks == before.pool
     read = _explains(rules, track, RUNNING) and ticks < before.pool
 
-    current, side, met = (joint, 0, spare_totals[2, 0])  # met: the chance, by waypoint, of a meeting on the last cell
+    # By the target's last cell: the chance of what was seen. By its waypoint: the chance of a meeting on arrival.
+    seen, met = spare_totals[2, 0], spare_totals[2, 1]
+    for cell in range(water):
+        seen[cell] = 1.0 if dry else likelihood(rules, sea, here, cell, track.now.reading) * read
+    seen[here] = killed or dry
+    top, left, bottom, right = _area_round(sea, seen, here)
+
+    current, side, turns = joint, 0, turns_within(before.clock, before.alerted, ticks) * (rules.target == ROAMING)
     for total in range(3):
         _copy(totals[total], spare_totals[side, total])
-    cell = int64(before.cell)
+    cell, taken = int64(before.cell), 0
     for tick in range(1, ticks + 1):
         sums = spare_totals[side]
         cell = next_cell(sea, cell, here)
@@ -135,29 +168,24 @@ def _observe_leg(
             met[here] = sums[RESTING, here] * (killed or sunk)
             if not dry:
                 sums[SCALE, here] = sums[RESTING, here] = 0.0
-        turn = turns_within(before.clock, before.alerted, tick) > turns_within(before.clock, before.alerted, tick - 1)
-        if turn and rules.target == ROAMING:
-            advance(sea.cells, inflow, current, sums, spare[1 - side], spare_totals[1 - side])
+        if taken < min(turns, turns_within(before.clock, before.alerted, tick)):
+            taken += 1
+            reach = turns - taken  # a target further than this from the area cannot have given the reading
+            area = top - reach, left - reach, bottom + reach, right + reach
+            _advance_within(area, sea.cells, inflow, current, sums, spare[1 - side], spare_totals[1 - side])
             current, side = spare[1 - side], 1 - side
 
     sums, evidence = spare_totals[side], 0.0
     for cell in range(water):
-        if dry:
-            chance = 1.0
-        elif cell == here:
-            chance = 1.0 * killed
-        else:
-            chance = likelihood(rules, sea, here, cell, track.now.reading) * read
-        sums[MOVING, cell] *= chance * (sums[SCALE, cell] > 0)
-        sums[SCALE, cell] *= chance
-        sums[RESTING, cell] *= chance
+        sums[MOVING, cell] *= seen[cell] * (sums[SCALE, cell] > 0)
+        sums[SCALE, cell] *= seen[cell]
+        sums[RESTING, cell] *= seen[cell]
         evidence += sums[MOVING, cell] + sums[RESTING, cell] + met[cell]
     if not evidence > 0:
         return False
 
-    moved = rules.target == ROAMING and turns_within(before.clock, before.alerted, ticks) > 0
     for cell in range(water):
-        if moved and sums[SCALE, cell] > 0:
+        if turns and sums[SCALE, cell] > 0:
             _copy(current[cell], joint[cell])
         for total in range(3):
             totals[total, cell] = sums[total, cell] / evidence
@@ -208,6 +236,13 @@ def _fill_grids(atlas: Atlas, totals: Array, grids: Array) -> None:
             grids[slot, cell.row, cell.col] = min(1.0, totals[slot, MOVING, index] + totals[slot, RESTING, index])
 
 
+def aligned_zeros(*shape: int) -> Array:
+    """Zeros that start on a cache line, so that no wide load straddles two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
 def belief_bytes(rules: Rules) -> int:
     """The memory of one belief, with its own routes where it has its own map."""
     return rules.water**2 * (13 if rules.generated else 8)
@@ -228,9 +263,9 @@ class Beliefs:
         rules, size, water = tracker.rules, tracker.size, tracker.rules.water
         check_belief_fits(rules, size)
         self.tracker = tracker
-        self.joints, self.totals = np.zeros((size, water, water)), np.zeros((size, 3, water))
+        self.joints, self.totals = aligned_zeros(size, water, water), np.zeros((size, 3, water))
         self.inflows = np.zeros((size if rules.generated else 1, water, water), np.uint8)
-        self.spare, self.spare_totals = np.zeros((2, water, water)), np.zeros((3, 3, water))
+        self.spare, self.spare_totals = aligned_zeros(2, water, water), np.zeros((3, 3, water))
         if not rules.generated:
             _fill_shared_inflow(tracker.atlas, self.inflows)
 

@@ -21,6 +21,7 @@ Array = Any
 int64: Any = np.int64
 uint32: Any = np.uint32
 
+# Each decorator also states fastmath and forceinline, or a function would inherit them from its first caller.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -31,9 +32,11 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """A function that is cached on disk and releases the GIL."""
-    return enable_cache(njit(nogil=True, fastmath=False, **_OPTIONS)(function))
+    return enable_cache(njit(nogil=True, forceinline=False, fastmath=False, **_OPTIONS)(function))
 
 
 def simd_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so its last digits can differ between processors."""
-    return enable_cache(njit(nogil=True, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+    return enable_cache(
+        njit(nogil=True, forceinline=False, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)
+    )

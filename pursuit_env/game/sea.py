@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import Array, inline, kernel
+from .jit import Array, inline, int64, kernel, uint32
 
 NORTH, EAST, SOUTH, WEST = range(4)
 LAND = -1
@@ -36,7 +36,7 @@ Atlas = tuple[Array, Array, Array]
 @inline
 def own_or_shared(arrays: Array, slot: int) -> int:
     """A slot's index in arrays that it may share with the others."""
-    return slot if len(arrays) > 1 else 0
+    return int64(slot) if len(arrays) > 1 else 0
 
 
 @inline
@@ -48,14 +48,14 @@ def sea_of(atlas: Atlas, slot: int) -> Sea:
 
 @inline
 def manhattan(sea: Sea, cell: int, other: int) -> Any:
-    here, there = sea.cells[cell], sea.cells[other]
+    here, there = sea.cells[uint32(cell)], sea.cells[uint32(other)]
     return abs(here.row - there.row) + abs(here.col - there.col)
 
 
 @inline
 def square_of(sea: Sea, cell: int) -> Any:
     """`row * cols + col`: the action that names a cell."""
-    return sea.cells[cell].row * sea.nearest.shape[1] + sea.cells[cell].col
+    return sea.cells[uint32(cell)].row * sea.nearest.shape[1] + sea.cells[uint32(cell)].col
 
 
 @inline
@@ -65,7 +65,7 @@ def cell_at(sea: Sea, row: int, col: int) -> Any:
     if not (0 <= row < rows and 0 <= col < cols):
         return LAND
     cell = sea.nearest[row, col]
-    return cell if sea.cells[cell].row == row and sea.cells[cell].col == col else LAND
+    return cell if sea.cells[uint32(cell)].row == row and sea.cells[uint32(cell)].col == col else LAND
 
 
 @kernel

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .chance import below, uniform
-from .jit import Record, inline
+from .jit import Record, inline, uint32
 from .sea import Sea
 
 NOTHING, VISUAL, SONAR = 0, 1, 5  # a contact adds its bearing: 0 to 3 for north, east, south, west
@@ -14,7 +14,7 @@ READING_COST, VISUAL_BONUS, SONAR_BONUS = 5, 3, 2
 @inline
 def contact_chances(rules: Record, sea: Sea, attacker: int, target: int) -> tuple[Any, float, float]:
     """The target's bearing, the chance of a visual contact, and the chance of a real sonar contact instead."""
-    here, there = sea.cells[attacker], sea.cells[target]
+    here, there = sea.cells[uint32(attacker)], sea.cells[uint32(target)]
     down, right = there.row - here.row, there.col - here.col
     sideways = abs(right) > abs(down)
     bearing = sideways + 2 * (right < 0 if sideways else down > 0)

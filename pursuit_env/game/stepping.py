@@ -7,8 +7,9 @@ import numpy as np
 from .actions import destination_of
 from .chance import derive, derive_each, stream_name
 from .islands import generate, map_seed_of
-from .jit import Array, Record, inline, kernel
+from .jit import Array, Record, inline, kernel, uint32
 from .leg import KILL, RUNNING, UNPINNED, play_leg, seed_game, start_game
+from .routes import has_table
 from .rules import RULES
 from .sea import Atlas, Sea, sea_of
 from .view import write_view
@@ -118,6 +119,27 @@ def first_refused(setups: Array, games: Array, actions: Array) -> int:
     return -1
 
 
+@inline
+def _step_slot(
+    setup: Record, sea: Sea, game: Record, action: int, view: Array, final_view: Array
+) -> tuple[int, int, int, bool, bool]:
+    """Gives the reward, the outcome, the pool, and whether the game was truncated and restarted."""
+    reward, outcome, truncated, restart = 0, RUNNING, False, False
+    if _is_over(setup, game):
+        restart = setup.when_over == RESTART_NEXT_STEP
+    else:
+        reward = _act(setup, sea, game, action)
+        outcome, truncated = game.outcome, game.legs >= setup.max_legs
+        if setup.when_over == RESTART_SAME_STEP and _is_over(setup, game):
+            write_view(setup.rules, sea, game, setup.full_view, final_view)
+            restart = True
+    pool = game.pool
+    if restart:
+        _start_next(setup.rules, sea, game)
+    write_view(setup.rules, sea, game, setup.full_view, view)
+    return reward, outcome, pool, truncated, restart
+
+
 @kernel
 def step_games(
     setups: Array,
@@ -136,25 +158,25 @@ def step_games(
     """Step slots `first` to `stop` - 1, and count the games that end. Gives -1 and changes nothing on a refusal."""
     if first_refused(setups, games[first:stop], actions[first:stop]) >= 0:
         return -1
-    setup = setups[0]
+    setup, truncated, restarted = setups[0], flags[TRUNCATED], flags[RESTARTED]
+    slots = range(uint32(first), uint32(stop))  # unsigned, so that numba tests no index for a minus sign
+    shared = sea_of(atlas, 0)
+    if has_table(shared):
+        for slot in slots:
+            rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
+                setup, shared, games[slot], actions[slot], views[slot], final_views[slot]
+            )
+    else:
+        for slot in slots:
+            rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
+                setup, sea_of(atlas, slot), games[slot], actions[slot], views[slot], final_views[slot]
+            )
     endings = 0
-    for slot in range(first, stop):
-        sea, game = sea_of(atlas, slot), games[slot]
-        reward, outcome, truncated, restart = 0, RUNNING, False, False
-        if _is_over(setup, game):
-            restart = setup.when_over == RESTART_NEXT_STEP
-        else:
-            reward = _act(setup, sea, game, actions[slot])
-            outcome, truncated = game.outcome, game.legs >= setup.max_legs
-            if setup.when_over == RESTART_SAME_STEP and _is_over(setup, game):
-                write_view(setup.rules, sea, game, setup.full_view, final_views[slot])
-                restart = True
-        ended = outcome != RUNNING
-        endings += ended
-        rewards[slot], scores[slot], outcomes[slot] = reward, game.pool * ended, outcome
-        flags[TRUNCATED, slot], flags[RESTARTED, slot], flags[WON, slot] = truncated, restart, outcome == KILL
-        flags[TERMINATED, slot] = flags[HAS_SCORE, slot] = flags[HAS_OUTCOME, slot] = flags[HAS_WON, slot] = ended
-        if restart:
-            _start_next(setup.rules, sea, game)
-        write_view(setup.rules, sea, game, setup.full_view, views[slot])
+    for slot in slots:
+        endings += outcomes[slot] != RUNNING
+        scores[slot] *= outcomes[slot] != RUNNING
+        flags[WON, slot] = outcomes[slot] == KILL
+    for row in (TERMINATED, HAS_SCORE, HAS_OUTCOME, HAS_WON):
+        for slot in slots:
+            flags[row, slot] = outcomes[slot] != RUNNING
     return endings

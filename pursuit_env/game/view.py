@@ -5,7 +5,7 @@ It holds the sensors, then the hidden state if it is a full view, then the map i
 
 import numpy as np
 
-from .jit import Array, Record, inline
+from .jit import Array, Record, inline, uint32
 from .rules import Rules
 from .sea import Sea
 from .sensors import READINGS
@@ -25,11 +25,11 @@ def view_bounds(rules: Rules, full: bool) -> Array:
 
 @inline
 def write_view(rules: Record, sea: Sea, game: Record, full: bool, view: Array) -> None:
-    attacker = sea.cells[game.attacker.cell]
+    attacker = sea.cells[uint32(game.attacker.cell)]
     view[ROW], view[COL] = attacker.row, attacker.col
     view[READING], view[POOL] = game.attacker.reading, min(game.pool, rules.fuel)
     if full:
-        target, waypoint = sea.cells[game.target.cell], sea.cells[game.target.waypoint]
+        target, waypoint = sea.cells[uint32(game.target.cell)], sea.cells[uint32(game.target.waypoint)]
         view[TARGET_ROW], view[TARGET_COL] = target.row, target.col
         view[WAYPOINT_ROW], view[WAYPOINT_COL] = waypoint.row, waypoint.col
         view[CLOCK], view[ALERTED] = game.target.clock, game.target.alerted
@@ -38,4 +38,4 @@ def write_view(rules: Record, sea: Sea, game: Record, full: bool, view: Array) -
         for square in range(len(land)):
             land[square] = 1
         for cell in range(len(sea.cells)):
-            land[sea.cells[cell].row * sea.nearest.shape[1] + sea.cells[cell].col] = 0
+            land[sea.cells[uint32(cell)].row * sea.nearest.shape[1] + sea.cells[uint32(cell)].col] = 0
