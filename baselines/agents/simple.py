@@ -33,8 +33,8 @@ def _station(sea: Sea, area: tuple[int, int, int, int], down: int, across: int, 
 
 
 @inline
-def _next_station(sea: Sea, cell: int, area: tuple[int, int, int, int], block: int) -> Any:
-    """The station after the nearest one. Their blocks cover the water, and the sonar covers a block."""
+def _next_station(sea: Sea, cell: int, area: tuple[int, int, int, int], block: int, begun: bool) -> Any:
+    """The nearest station at first, then the one after the nearest. The sonar covers a station's block."""
     down, across = -(-area[2] // block), -(-area[3] // block)
     if down * across == 1:  # one reading can miss for good, as at the edge of a sensor's reach
         down, across = (1, 2) if area[3] >= area[2] else (2, 1)
@@ -43,7 +43,7 @@ def _next_station(sea: Sea, cell: int, area: tuple[int, int, int, int], block: i
         distance = manhattan(sea, cell, _station(sea, area, down, across, index))
         if distance <= least:
             nearest, least = index, distance
-    for step in range(1, down * across + 1):
+    for step in range(int(begun), down * across + 1):
         station = _station(sea, area, down, across, (nearest + step) % (down * across))
         if station != cell:
             break
@@ -60,13 +60,13 @@ def _water_area(sea: Sea) -> tuple[Any, Any, Any, Any]:
 
 
 @kernel
-def _choose_by_reflex(atlas: Atlas, tracks: Array, block: int, actions: Array) -> None:
+def _choose_by_reflex(atlas: Atlas, tracks: Array, fuel: int, block: int, actions: Array) -> None:
     for slot in range(len(tracks)):
         if not tracks[slot].active:
             continue
         sea, now = sea_of(atlas, slot), tracks[slot].now
         if now.reading == NOTHING:
-            actions[slot] = square_of(sea, _next_station(sea, now.cell, _water_area(sea), block))
+            actions[slot] = square_of(sea, _next_station(sea, now.cell, _water_area(sea), block, now.pool < fuel))
             continue
         rows, cols = sea.nearest.shape
         bearing, stride = (now.reading - SONAR, 2) if now.reading >= SONAR else (now.reading - VISUAL, 1)
@@ -83,4 +83,4 @@ class ReflexAgent(Agent):
         self._block = 2 * max(1, min(rules.sonar_range, max(rules.rows, rules.cols))) + 1
 
     def choose(self, memory: Memory, views: Array, actions: Array) -> None:
-        _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, self._block, actions)
+        _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, self.rules.fuel, self._block, actions)

@@ -16,7 +16,7 @@ from pursuit_env.game.tracker import Tracker
 from .filtering import Filter
 from .unweighted import scatter
 
-DEFAULT_NOISE = 1.0  # chosen by benchmarks/tune_noise.py
+DEFAULT_NOISE = 0.75  # chosen by benchmarks/tune_noise.py
 _TRIES = 8
 
 
