@@ -14,7 +14,7 @@ from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.rules import from_options
 from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, reseed_game, step_one
 from .observations import Observer
-from .rendering import RENDER_MODES, checked_render_mode, render_slot
+from .rendering import RENDER_MODES, Renderer, slot_scene
 from .state import State, capture, restore
 
 _INT64 = np.dtype(np.int64)
@@ -65,8 +65,10 @@ class PursuitEnv(gym.Env[Any, Any]):
     ) -> None:
         self.rules = from_options(**options)
         self.action_kind = checks.one_of("actions", actions, ACTIONS)
-        self.render_mode = checked_render_mode(render_mode)
+        self._renderer = Renderer(render_mode, self.metadata)
+        self.render_mode, self.metadata = render_mode, self._renderer.metadata
         self._observer = Observer(self.rules, observation, 1)
+        self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
         self.observation_kind = observation
         self._batch = Batch(self.rules, 1, offsets=actions == "offset", full_view=observation == "state")
         self.observation_space = self._observer.space()
@@ -83,7 +85,7 @@ class PursuitEnv(gym.Env[Any, Any]):
             view = self._start(seed, options)
         self._started = self._running = True
         self._pool = self.rules.fuel
-        return (view if self._observer.is_plain else self._observe(view, _FRESH)), {}
+        return (view if self._is_plain else self._observe(view, _FRESH)), {}
 
     def _start(self, seed: int | None, options: dict[str, Any] | None) -> Array:
         if seed is not None:
@@ -109,7 +111,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         result = step_one(batch.setups, batch.atlas, batch.games, action, view)
         reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
         self._pool += reward
-        observation = view if self._observer.is_plain else self._observe(view, _NOT_FRESH)
+        observation = view if self._is_plain else self._observe(view, _NOT_FRESH)
         if outcome == RUNNING:
             return observation, float(reward), False, False, {}
         self._running = False
@@ -118,6 +120,8 @@ class PursuitEnv(gym.Env[Any, Any]):
 
     def _observe(self, view: Array, fresh: Array) -> Array:
         self._observer.follow(view[None], fresh)
+        if self.render_mode == "human":
+            self.render()
         return self._observer.encode(view[None])[0]
 
     def _require_started(self) -> None:
@@ -149,4 +153,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         if self.render_mode is None:
             return None
         self._require_started()
-        return render_slot(self.render_mode, self._batch, 0)
+        return self._renderer.render(slot_scene(self._batch, 0, self._observer.beliefs))
+
+    def close(self) -> None:
+        self._renderer.close()

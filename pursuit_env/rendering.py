@@ -1,35 +1,74 @@
 """What `render()` gives. It shows the hidden target, so it is for people, not for agents."""
 
+import importlib.util
 from typing import Any
 
 import numpy as np
 
+from .drawing.picture import draw
+from .drawing.scene import READING_NAMES, Mark, Scene, ending_text, posterior_heat, reading_text
 from .game import checks
 from .game.batch import Batch
+from .game.belief import Beliefs
 from .game.leg import OUTCOMES
 from .game.queries import land_of
 
-RENDER_MODES = ("ansi", "rgb_array")
-READING_NAMES = (
-    "nothing",
-    *(f"{sensor} {bearing}" for sensor in ("visual", "sonar") for bearing in ("north", "east", "south", "west")),
-)
-_COLOURS = {".": (214, 234, 248), "#": (110, 100, 85), "A": (0, 70, 140), "T": (213, 94, 0), "X": (0, 0, 0)}
-_CELL_PIXELS = 24
+RENDER_MODES = ("ansi", "rgb_array", "human")
 
 
-def checked_render_mode(mode: Any) -> str | None:
-    return None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+class Renderer:
+    """An env's render mode, and its window if it has one."""
+
+    def __init__(self, mode: Any, metadata: dict[str, Any]) -> None:
+        self.mode = None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+        self._screen = None
+        if mode == "human":
+            from .drawing.screen import Screen
+
+            self._screen = Screen()
+        # check_env tries each mode that an instance lists, and should pass without the gui extra.
+        modes = [name for name in RENDER_MODES if name != "human" or importlib.util.find_spec("pygame")]
+        self.metadata: dict[str, Any] = metadata | {"render_modes": modes}
+
+    def render(self, scene: Scene) -> Any:
+        if self._screen is None:
+            return _as_text(scene) if self.mode == "ansi" else draw(scene)
+        if self._screen.wanted:
+            self._screen.show(draw(scene), self.metadata["render_fps"])
+        return None
+
+    def close(self) -> None:
+        if self._screen is not None:
+            self._screen.close()
 
 
-def render_slot(mode: str, batch: Batch, slot: int) -> Any:
+def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene:
     game, cells = batch.games[slot], batch.atlas[0][slot * batch.rules.generated]
-    attacker, target = cells[game["attacker"]["cell"]], cells[game["target"]["cell"]]
-    symbols = np.where(land_of(batch.atlas, slot), "#", ".")
-    symbols[target["row"], target["col"]] = "T"
-    symbols[attacker["row"], attacker["col"]] = "X" if attacker == target else "A"
-    if mode == "ansi":
-        status = OUTCOMES[game["outcome"]] or f"reading: {READING_NAMES[game['attacker']['reading']]}"
-        return "\n".join([*map("".join, symbols), f"pool: {game['pool']}  {status}", ""])
-    picture = np.array([[_COLOURS[symbol] for symbol in row] for row in symbols], np.uint8)
-    return picture.repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
+    attacker, target = (cells[["row", "col"]][game[name]["cell"]].item() for name in ("attacker", "target"))
+    outcome, pool, legs = OUTCOMES[game["outcome"]], int(game["pool"]), int(game["legs"])
+    reading = int(game["attacker"]["reading"]) if legs and not outcome else None
+    land, heat = land_of(batch.atlas, slot), None
+    if beliefs is not None:
+        chances = np.zeros(land.shape)
+        chances[~land] = beliefs.chances()[slot]
+        heat = posterior_heat(chances)
+    return Scene(
+        land,
+        [Mark(attacker, reading)],
+        target,
+        pool,
+        batch.rules.fuel,
+        title=f"Leg {legs:,}" + ", target alerted" * bool(game["target"]["alerted"]),
+        status=ending_text(outcome, pool) if outcome else reading_text(reading),
+        outcome=outcome,
+        heat=heat,
+    )
+
+
+def _as_text(scene: Scene) -> str:
+    symbols = np.where(scene.land, "#", ".")
+    symbols[scene.target] = "T"
+    for square, _ in scene.attackers:
+        symbols[square] = "X" if square == scene.target else "A"
+    readings = ", ".join(READING_NAMES[reading] for _, reading in scene.attackers if reading) or READING_NAMES[0]
+    return "\n".join([*map("".join, symbols), f"pool: {scene.pool}  {scene.outcome or f'reading: {readings}'}", ""])

@@ -18,7 +18,7 @@ from .game.leg import OUTCOMES
 from .game.rules import from_options
 from .game.stepping import HAS_OUTCOME, HAS_SCORE, HAS_WON, RESTARTED, TERMINATED, TRUNCATED, WON
 from .observations import Observer
-from .rendering import checked_render_mode, render_slot
+from .rendering import Renderer, slot_scene
 
 _WHEN_OVER = {
     AutoresetMode.NEXT_STEP: stepping.RESTART_NEXT_STEP,
@@ -49,13 +49,14 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self.num_envs = checks.whole_number("num_envs", num_envs, 1)
         self.rules = from_options(**options)
         self.observation_kind, self.action_kind = observation, checks.one_of("actions", actions, ACTIONS)
-        self.render_mode = checked_render_mode(render_mode)
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self.metadata = PursuitEnv.metadata | {"autoreset_mode": self.autoreset_mode}
+        self._renderer = Renderer(render_mode, PursuitEnv.metadata | {"autoreset_mode": self.autoreset_mode})
+        self.render_mode, self.metadata = render_mode, self._renderer.metadata
         unlimited = max_episode_steps in (None, -1)
         self._observer = Observer(self.rules, observation, self.num_envs)
+        self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
         self._batch = Batch(
             self.rules,
             self.num_envs,
@@ -84,6 +85,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self._started = True
         views = self._batch.views()
         self._observer.follow(views, mask, mask)
+        self._show()
         return self._observer.encode(views), {}
 
     def _checked_mask(self, mask: Any) -> Array:
@@ -127,9 +129,10 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         if not self._started:
             raise NotStartedError
         endings, observations, _, rewards, flags, scores, outcomes = self._batch.step(actions)
-        if not self._observer.is_plain:
+        if not self._is_plain:
             self._observer.follow(observations, flags[RESTARTED])
             observations = self._observer.encode(observations)
+            self._show()
         infos = _infos(flags, scores, outcomes) if endings else {}
         return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
 
@@ -146,6 +149,8 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             observer.follow(final_views, np.zeros_like(restarted))
             finals = observer.encode(final_views)[restarted]
             observer.follow(views, restarted, restarted)
+        if not self._is_plain:
+            self._show()
         infos = _infos(flags, scores, outcomes) if endings else {}
         return observer.encode(views), rewards, flags[TERMINATED], flags[TRUNCATED], infos, finals
 
@@ -162,16 +167,24 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             raise NotStartedError
         return self._batch.masks()
 
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
     def render(self) -> Any:
+        """A frame for each env. The window of "human" shows the first."""
         if self.render_mode is None:
             return None
         if not self._started:
             raise NotStartedError
-        return tuple(render_slot(self.render_mode, self._batch, slot) for slot in range(self.num_envs))
+        scenes = (slot_scene(self._batch, slot, self._observer.beliefs) for slot in range(self.num_envs))
+        frames = map(self._renderer.render, scenes)
+        return next(frames) if self.render_mode == "human" else tuple(frames)
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # the constructor may have refused an option
             self._batch.close()
+            self._renderer.close()
 
 
 def _infos(flags: Array, scores: Array, outcomes: Array) -> dict[str, Any]:

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 
 from pursuit_env import __version__
 
-COMMANDS = {"benchmark": "compare agents on the same hunts"}
+COMMANDS = {
+    "benchmark": "compare agents on the same hunts",
+    "play": "hunt in a window, or watch an agent",
+    "record": "write an agent's hunt as a GIF",
+}
 
 
 def _parser(words: Sequence[str]) -> argparse.ArgumentParser:

@@ -1,0 +1,1 @@
+"""Hunts for people to play and watch: the window and the GIF."""

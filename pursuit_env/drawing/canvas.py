@@ -1,0 +1,54 @@
+"""Boxes, sprites and text on an array of pixels. Whatever falls outside it is clipped."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ..game.jit import Array
+from .colours import Colour
+
+
+def blank(width: int, height: int, colour: Colour) -> Array:
+    return np.tile(np.array(colour, np.uint8), (1, width, 1)).repeat(height, 0)
+
+
+def box(pixels: Array, left: int, top: int, width: int, height: int, colour: Colour) -> None:
+    pixels[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = colour
+
+
+def stamp(pixels: Array, left: int, top: int, cover: Array, colour: Colour) -> None:
+    """Paint through a stencil, whose `cover` is from 0 to 1."""
+    cover = cover[max(-top, 0) :, max(-left, 0) :]
+    under = pixels[max(top, 0) :, max(left, 0) :][: cover.shape[0], : cover.shape[1]]
+    cover = cover[: under.shape[0], : under.shape[1], None]
+    under[:] = under + cover * (np.array(colour, np.float32) - under) + 0.5
+
+
+@functools.cache
+def _font(size: int) -> Any:
+    from PIL import ImageFont
+
+    return ImageFont.load_default(size)
+
+
+@functools.lru_cache(maxsize=256)
+def _lettering(words: str, size: int) -> Array:
+    try:
+        from PIL import Image, ImageDraw
+    except ModuleNotFoundError:  # the map is still worth having
+        return np.zeros((size, 0), np.float32)
+    image = Image.new("L", (int(_font(size).getlength(words)) + 2, size * 3 // 2))
+    ImageDraw.Draw(image).text((0, 0), words, 255, _font(size))
+    return np.asarray(image, np.float32) / 255
+
+
+def text(
+    pixels: Array, x: int, top: int, words: str, size: int, colour: Colour, *, align: float = 0, room: int = 10_000
+) -> int:
+    """Write one line, cut to `room` pixels, and give its width. At `x` it starts (align 0), is centred or ends (1)."""
+    cover = _lettering(words, size)
+    if cover.shape[1] > room:
+        cover = _lettering(words[: max(0, len(words) * room // cover.shape[1] - 3)] + "...", size)[:, :room]
+    stamp(pixels, x - round(align * cover.shape[1]), top, cover, colour)
+    return cover.shape[1]

@@ -1,0 +1,70 @@
+"""What a picture shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..game.jit import Array
+from .colours import BELIEF
+
+Square = tuple[int, int]
+
+BEARINGS = ("north", "east", "south", "west")
+READING_NAMES = ("nothing", *(f"{sensor} {bearing}" for sensor in ("visual", "sonar") for bearing in BEARINGS))
+_ENDINGS = {"kill": "Kill!", "sunk": "Sunk!", "out_of_fuel": "Out of fuel."}
+_PERCENTS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 35, 50)
+
+
+class Mark(NamedTuple):
+    """A place and the reading taken there, if there was one."""
+
+    square: Square
+    reading: int | None = None
+
+
+class Heat(NamedTuple):
+    """A belief in bands. With no bands, the caption says why."""
+
+    caption: str
+    labels: Sequence[str] = ()
+    bands: Array | None = None  # [row, col]: an index into the labels
+
+
+@dataclass(frozen=True)
+class Scene:
+    land: Array
+    attackers: Sequence[Mark]
+    target: Square | None  # None while it is hidden
+    pool: int
+    fuel: int
+    title: str = ""
+    status: str = ""
+    outcome: str | None = None
+    readings: Sequence[Mark] = ()  # earlier ones
+    wakes: Sequence[Sequence[Square]] = ()  # the latest last
+    plans: Sequence[Sequence[Square]] = ()  # each from an attacker to its destination
+    heat: Heat | None = None
+
+
+def ending_text(outcome: str, score: int) -> str:
+    return f"{_ENDINGS[outcome]} Score {score:,}"
+
+
+def reading_text(reading: int | None) -> str:
+    if reading is None:
+        return "No reading yet"
+    return READING_NAMES[reading].capitalize().replace(" ", " contact to the ") if reading else "Nothing detected"
+
+
+def posterior_heat(chances: Array) -> Heat:
+    """The first band is only for squares that are ruled out."""
+    bands = np.searchsorted(_PERCENTS, 100 * chances, "right") + (chances > 0)
+    return Heat("Exact chance, %", ("0", ">0", *(f"{percent:g}" for percent in _PERCENTS)), bands)
+
+
+def particle_heat(counts: Array, brackets: Sequence[float]) -> Heat:
+    """`brackets` are the counts at which they start. Past twelve, the last ones share a colour."""
+    starts = list(brackets)[: len(BELIEF)]
+    return Heat("Particles", [f"{start:.3g}" for start in starts], np.searchsorted(starts, counts, "right") - 1)

@@ -1,0 +1,96 @@
+"""The symbols, as signed distances, so that they are smooth at any size. A unit is one symbol's width."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from ..game.jit import Array
+from ..game.sensors import NOTHING, SONAR, VISUAL
+from . import colours
+from .canvas import stamp
+
+Shape = Callable[[Array, Array], Array]  # from x to the right and y down; negative inside
+
+
+def _stroke(x: Array, y: Array, start: tuple[float, float], end: tuple[float, float], radius: float) -> Array:
+    x, y, run, rise = x - start[0], y - start[1], end[0] - start[0], end[1] - start[1]
+    along = np.clip((x * run + y * rise) / (run * run + rise * rise), 0, 1)
+    return np.hypot(x - along * run, y - along * rise) - radius
+
+
+def _block(x: Array, y: Array, half_width: float, half_height: float) -> Array:
+    return np.maximum(abs(x) - half_width, abs(y) - half_height)
+
+
+def _attacker(x: Array, y: Array) -> Array:
+    hull = _stroke(x, y, (-0.16, 0.08), (0.29, 0.08), 0.15)
+    stern = _stroke(x, abs(y - 0.08), (-0.42, 0), (-0.18, 0.1), 0.045)
+    fin, sail = _block(x + 0.42, y - 0.08, 0.035, 0.15), _block(x - 0.08, y + 0.1, 0.11, 0.11)
+    return np.minimum.reduce([hull, stern, fin, sail, _block(x - 0.11, y + 0.24, 0.025, 0.08)])
+
+
+def _target(x: Array, y: Array) -> Array:
+    """It faces the other way, inside a diamond."""
+    diamond = abs((abs(x) + abs(y) - 0.68) / 2**0.5) - 0.028
+    return np.minimum(_attacker(-x / 0.85, y / 0.85) * 0.85, diamond)
+
+
+def _nothing(x: Array, y: Array) -> Array:
+    return abs(np.hypot(x, y) - 0.15) - 0.04
+
+
+def _visual(x: Array, y: Array) -> Array:
+    return np.maximum(0.86 * abs(x) - 0.5 * y - 0.14, y - 0.18)
+
+
+def _sonar(x: Array, y: Array) -> Array:
+    radius = np.hypot(x, y - 0.28)
+    arcs = np.minimum.reduce([abs(radius - ring) for ring in (0.1, 0.3, 0.5)]) - 0.052
+    return np.maximum(arcs, 0.72 * abs(x) + 0.69 * (y - 0.3))
+
+
+def _listening(x: Array, y: Array) -> Array:
+    return abs(np.hypot(x, y) - 0.6) - 0.025
+
+
+def _sight(x: Array, y: Array) -> Array:
+    return np.maximum(abs(_block(x, y, 0.42, 0.42)) - 0.04, 0.18 - np.minimum(abs(x), abs(y)))
+
+
+def _burst(x: Array, y: Array) -> Array:
+    spike = abs(np.arctan2(y, x) * 5 / np.pi % 1 - 0.5)
+    return 0.5 * (np.hypot(x, y) - 0.55 - 0.8 * spike)
+
+
+_SYMBOLS: dict[str, tuple[Shape, colours.Colour]] = {
+    "attacker": (_attacker, colours.ATTACKER),
+    "target": (_target, colours.TARGET),
+    "nothing": (_nothing, colours.WAKE),
+    "visual": (_visual, colours.ATTACKER),
+    "sonar": (_sonar, colours.SONAR),
+    "listening": (_listening, colours.WAKE),
+    "sight": (_sight, colours.ATTACKER),
+    "burst": (_burst, colours.SONAR),
+}
+
+
+@functools.lru_cache(maxsize=128)
+def _stencils(name: str, size: int, bearing: int) -> tuple[Array, Array]:
+    """A symbol's dark outline, which keeps it clear on any colour, and its body."""
+    y, x = (np.mgrid[-size:size, -size:size].astype(np.float32) + 0.5) / size
+    distance = np.rot90(_SYMBOLS[name][0](x, y), -bearing) * size
+    return np.clip(0.5 + max(1.0, size / 22) - distance, 0, 1), np.clip(0.5 - distance, 0, 1)
+
+
+def symbol(pixels: Array, x: int, y: int, name: str, size: int, bearing: int = 0) -> None:
+    outline, body = _stencils(name, size, bearing)
+    stamp(pixels, x - size, y - size, outline, colours.INK)
+    stamp(pixels, x - size, y - size, body, _SYMBOLS[name][1])
+
+
+def reading_symbol(reading: int) -> tuple[str, int]:
+    """A reading's symbol and its bearing."""
+    if reading == NOTHING:
+        return "nothing", 0
+    return ("sonar", reading - SONAR) if reading >= SONAR else ("visual", reading - VISUAL)
