@@ -43,9 +43,9 @@ GAMES = {
     "PursuitMurky-v0": 220,
     "PursuitIslands-v0": 180,
 }
-VARIANTS, VARIANT_CELLS = 12, 3000  # a variant plays about so many water cells' worth of games
-LAMBDA, EXPLORING, TEMPERATURE = 0.85, 0.25, 1.5
-ROUNDS_KEPT, STEPS = 4, 1500
+VARIANTS, VARIANT_CELLS = 12, 2000  # a variant plays about so many water cells' worth of games
+LAMBDA, EXPLORING, TEMPERATURE = 0.8, 0.2, 1.0
+ROUNDS_KEPT, STEPS = 6, 1500
 # The first round's guess, by feature: more pool is good; distance, breadth and an alerted target are bad.
 GUESS = {5: -0.1, 8: 1.1, 11: -0.25, 13: -0.7}
 
@@ -98,7 +98,7 @@ def random_rules(random: np.random.Generator):
         fuel=int(random.integers(40, MAX_STAKE + 1)),
         target="stationary" if random.random() < 0.25 else "roaming",
         sonar_range=int(random.choice([0, 1, 2, 3, 4, 6, 8, 12])),
-        detection=min(1.0, random.uniform(0.3, 1.5)),
+        detection=float(np.clip(random.uniform(-0.1, 1.7), 0, 1)),
         detection_decay=random.choice([0, 0.03, 0.06, 0.1, 0.2]),
         false_contact=max(0.0, random.uniform(-0.5, 0.6)),
         collisions=bool(random.random() < 0.8),
@@ -107,15 +107,14 @@ def random_rules(random: np.random.Generator):
 
 def play(rules, seeds, value: Value, random: np.random.Generator):
     """The features, pool and λ-return of every belief met, and the games' mean score."""
-    agent, size = Lookahead(rules), len(seeds)
-    agent.network = value.network()
+    agent, network, size = Lookahead(rules), value.network(), len(seeds)
     batch = Batch(rules, size, when_over=SKIP)
     batch.start(np.arange(size), seeds)
     memory, views, legs = agent.begin(seeds), batch.views(), []
     tracker = memory.tracker
     while (active := batch.games["outcome"] == RUNNING).any():
         tracker.update(views, np.zeros(size, np.bool_), active)
-        ratings = agent.rate(memory)
+        ratings = agent.rate(memory, network)
         noise = random.gumbel(0, TEMPERATURE, ratings.shape) * (random.random((size, 1)) < EXPLORING)
         cells = np.where(ratings == UNRATED, -np.inf, ratings + noise).argmax(axis=1)
         features = np.zeros((size, FEATURES), np.float32)
@@ -134,14 +133,14 @@ def play(rules, seeds, value: Value, random: np.random.Generator):
     return np.concatenate(samples).astype(np.float32), batch.games["pool"].mean()
 
 
-def fit(value: Value, samples: torch.Tensor, rate: float) -> float:
+def fit(value: Value, samples: torch.Tensor, rate: float, steps: int) -> float:
     optimiser = torch.optim.AdamW(value.parameters(), rate, weight_decay=0.02)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
 
     def loss_on(rows: torch.Tensor) -> torch.Tensor:
         return torch.nn.functional.huber_loss(value(rows[:, :-2], rows[:, -2]), rows[:, -1], delta=8.0)
 
-    for _ in range(STEPS):
+    for _ in range(steps):
         optimiser.zero_grad()
         loss_on(samples[torch.randint(len(samples), (512,))]).backward()
         optimiser.step()
@@ -151,7 +150,7 @@ def fit(value: Value, samples: torch.Tensor, rate: float) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--scale", type=float, default=1.0, help="of the number of games in a round")
     parser.add_argument("--out", default=NETWORK_FILE)
     arguments = parser.parse_args()
@@ -165,12 +164,13 @@ def main() -> None:
         tasks += [(rules, min(40, VARIANT_CELLS // rules.water)) for rules in variants]
         results = []
         for rules, games in tasks:
-            games = max(1, round(games * arguments.scale))
+            games = max(1, round(games * arguments.scale * min(1, (number + 1) / ROUNDS_KEPT)))
             results.append(play(rules, seed_series(1, "fit lookahead", played, games), value, random))
             played += games
         kept.append(np.concatenate([samples for samples, _ in results]))
         recent = list(kept)[-(1 + number // 2) :]  # early returns go stale fast
-        loss = fit(value, torch.from_numpy(np.concatenate(recent)), 0.01)
+        steps = STEPS * (5 if number == arguments.rounds - 1 else 1)
+        loss = fit(value, torch.from_numpy(np.concatenate(recent)), 0.01, steps)
         scores = ", ".join(f"{score:.1f}" for _, score in results[: len(GAMES)])
         print(f"round {number + 1}: scores while exploring {scores}; loss {loss:.2f}", flush=True)
 

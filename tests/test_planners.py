@@ -1,5 +1,7 @@
 """The agents on the exact belief, and the oracle."""
 
+import tracemalloc
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -110,6 +112,16 @@ def test_a_map_too_large_for_the_belief_is_refused(name):
 def test_bytes_per_game_covers_the_belief(name):
     rules = task_rules("PursuitLarge-v0")
     assert 1 <= build(name, rules, **ON_BELIEF[name]).bytes_per_game() / (8 * rules.water**2) < 1.1
+
+
+def test_many_games_on_the_large_map_do_not_hold_their_beliefs_at_once():
+    play("lookahead", games=1)
+    tracemalloc.start()
+    try:
+        play("lookahead", "PursuitLarge-v0", games=2500, fuel=1)  # 1.5 GB of beliefs
+        assert tracemalloc.get_traced_memory()[1] < 300e6
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("target", TARGETS)

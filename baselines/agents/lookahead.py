@@ -6,7 +6,7 @@ import numpy as np
 
 from pursuit_env.game.belief import RESTING
 from pursuit_env.game.jit import Array, Record, inline, int64, kernel
-from pursuit_env.game.leg import KILL, RUNNING, leg_ticks, pool_after
+from pursuit_env.game.leg import KILL, RUNNING, SUNK, leg_ticks, pool_after
 from pursuit_env.game.routes import next_cell, route_length
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
 from pursuit_env.game.sensors import NOTHING, READINGS, SONAR, VISUAL, alerts, contact_chances, reading_chance
@@ -28,8 +28,9 @@ from .prospects import (
 )
 
 UNRATED = -1.0
-MAX_LEG = 24
+MAX_LEG = 20
 _SHOTS, _CLIMBS = 4, 6
+_SUNK_SHARE = 0.75
 
 
 class Scratch(NamedTuple):
@@ -104,7 +105,7 @@ def _rate_leg(
     rules: Record, sea: Sea, now: Record, goal: int, forecast: Forecast, last_turn: int, network: Network,
     scratch: Scratch,
 ) -> float:  # fmt: skip
-    """Being sunk counts as a score of 0, so that no amount of fuel makes it attractive."""
+    """The expected final score. Being sunk always counts as worse than hunting on, however much fuel it saves."""
     ticks, stake, sums = leg_ticks(sea, now.cell, goal), min(now.pool, MAX_STAKE), scratch.sums
     if ticks > stake:
         return 0.0
@@ -119,7 +120,9 @@ def _rate_leg(
             score += sums[reading, MASS] * expected_score(network, scratch.features, pool, scratch.units)
     kill = forecast.kills[goal]
     sunk = _sinking_chance(sea, now, goal, ticks, forecast, last_turn) if rules.collisions else 0.0
-    return kill * pool_after(stake, ticks, KILL, NOTHING) + max(0.0, 1.0 - kill - sunk) * score / mass
+    won, hunting = pool_after(stake, ticks, KILL, NOTHING), score / mass
+    lost = min(pool_after(stake, ticks, SUNK, NOTHING), _SUNK_SHARE * hunting)
+    return kill * won + sunk * lost + max(0.0, 1.0 - kill - sunk) * hunting
 
 
 @inline

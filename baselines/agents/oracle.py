@@ -1,5 +1,6 @@
 """The oracle, which cheats: it sees the target, its waypoint and its clock."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from pursuit_env.game.chance import random_word
 from pursuit_env.game.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import KILL, RUNNING, leg_ticks, pool_after, run_blind
-from pursuit_env.game.routes import MAX_TABLE_CELLS, cell_after, route_length
-from pursuit_env.game.rules import Rules
+from pursuit_env.game.routes import MAX_TABLE_CELLS, route_length
+from pursuit_env.game.rules import RULES, Rules
 from pursuit_env.game.sea import Atlas, Sea, manhattan, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, SONAR
 from pursuit_env.game.target import TARGET, take_turn, turns_within
@@ -49,11 +50,11 @@ def _score(rules: Record, sea: Sea, now: Record, goal: int, target: Record) -> f
 
 @kernel
 def _choose(
-    records: Array, atlas: Atlas, tracks: Array, streams: Array, views: Array, trusting: bool, futures: Array,
+    records: Array, atlas: Atlas, tracks: Array, streams: Array, views: Array, futures: Array,
     goals: Array, actions: Array,
 ) -> None:  # fmt: skip
-    """Draw some futures of the target, and take the interception that does best over all of them."""
-    rules, count = records[0], len(goals)
+    """Draw futures of the target, under each of `records` in turn, and take the interception that does best in all."""
+    count = len(goals)
     for slot in range(len(tracks)):
         sea, now, view = sea_of(atlas, slot), tracks[slot].now, views[slot]
         if not tracks[slot].active:
@@ -65,23 +66,21 @@ def _choose(
             target.waypoint = sea.nearest[view[WAYPOINT_ROW], view[WAYPOINT_COL]]
             target.clock, target.alerted, target.stream = now.clock, now.alerted, random_word(streams[slot])
             futures[count] = target
-            goals[choices] = _interception(rules, sea, now, futures[count])
+            goals[choices] = _interception(records[index % len(records)], sea, now, futures[count])
             seen = False
             for earlier in range(choices):
                 seen |= goals[earlier] == goals[choices]
             choices += not seen
-            if futures[count].stream == target.stream:  # it drew no waypoint, so every future is this one
-                break
+            if index == 0 and futures[count].stream == target.stream:
+                break  # it drew no waypoint, so every future is this one
         best, top = goals[0], -np.inf
         for choice in range(choices if choices > 1 else 0):
             total = 0.0
             for index in range(count):
                 futures[count] = futures[index]
-                total += _score(rules, sea, now, goals[choice], futures[count])
+                total += _score(records[index % len(records)], sea, now, goals[choice], futures[count])
             if total > top:
                 best, top = goals[choice], total
-        if not trusting and now.alerted:
-            best = int64(cell_after(sea, int64(now.cell), best, 8))
         actions[slot] = square_of(sea, best)
 
 
@@ -91,12 +90,13 @@ class Oracle(Agent):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
-        self._assumed = assumed_rules(rules)
+        assumed = assumed_rules(rules)
+        # A cleverer target changes its waypoint only at a reading or on arrival, where it may move on or lie still.
+        guesses = [rules] if assumed == rules else [assumed, dataclasses.replace(rules, target="stationary")]
+        self._records = np.array([guess.record()[0] for guess in guesses], RULES)
         self._futures = 32 if rules.water <= MAX_TABLE_CELLS else 4  # routes are dear on a large map
 
     def choose(self, memory: Memory, views: Array, actions: Array) -> None:
         tracker = memory.tracker
-        _choose(
-            self._assumed.record(), tracker.atlas, tracker.tracks, memory.streams, views, self._assumed == self.rules,
-            np.zeros(self._futures + 1, TARGET), np.zeros(self._futures, np.int64), actions,
-        )  # fmt: skip
+        futures, goals = np.zeros(self._futures + 1, TARGET), np.zeros(self._futures, np.int64)
+        _choose(self._records, tracker.atlas, tracker.tracks, memory.streams, views, futures, goals, actions)

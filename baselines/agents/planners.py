@@ -59,19 +59,15 @@ class ExactMap(BeliefAgent):
 class Lookahead(BeliefAgent):
     """Runs the leg with the best expected final score."""
 
-    def __init__(self, rules: Rules) -> None:
-        super().__init__(rules)
-        self.network = fitted_network()
-
-    def rate(self, memory: Memory) -> Array:
+    def rate(self, memory: Memory, network: Network | None = None) -> Array:
         """Take the last leg, and give the expected score of each next one, [slot, cell], or UNRATED."""
         beliefs, tracker = memory.own, memory.tracker
         beliefs.follow(tracker)
-        forecast = new_forecast(beliefs, horizon_ticks=14, horizon_turns=5)
+        forecast = new_forecast(beliefs, horizon_ticks=12, horizon_turns=4)
         ratings = np.full((tracker.size, self.rules.water), UNRATED)
         rate_legs(
-            beliefs.tracker.record, tracker.atlas, tracker.tracks, forecast, self.network, new_scratch(forecast),
-            ratings,
+            beliefs.tracker.record, tracker.atlas, tracker.tracks, forecast, network or fitted_network(),
+            new_scratch(forecast), ratings,
         )  # fmt: skip
         return ratings
 

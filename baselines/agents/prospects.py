@@ -13,7 +13,7 @@ from pursuit_env.game.target import ALERTED_PACE, TURN_EVERY
 # Sums over the cells of a belief, which need not add up to 1. The last is a maximum.
 MASS, SQUARES, ROOTS, DISTANCE, NEARNESS, DOWN, RIGHT, DOWN_SQUARED, RIGHT_SQUARED, BEST_SHOT = range(10)
 SUMS = BEST_SHOT + 1
-FEATURES, UNITS = 22, 32
+FEATURES, UNITS = 22, 32  # both even, since a layer takes its inputs in pairs
 
 NEGLIGIBLE = 2e-5  # cells less likely than this are left out of the sums
 MAX_STAKE = 300  # a fuller pool counts as this much
