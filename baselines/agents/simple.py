@@ -7,6 +7,7 @@ from pursuit_env.game.jit import Array, inline, int64, kernel
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, manhattan, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, SONAR, VISUAL
+from pursuit_env.game.view import READING
 
 from .base import Agent, Memory
 
@@ -60,16 +61,16 @@ def _water_area(sea: Sea) -> tuple[Any, Any, Any, Any]:
 
 
 @kernel
-def _choose_by_reflex(atlas: Atlas, tracks: Array, fuel: int, block: int, actions: Array) -> None:
+def _choose_by_reflex(atlas: Atlas, tracks: Array, views: Array, fuel: int, block: int, actions: Array) -> None:
     for slot in range(len(tracks)):
         if not tracks[slot].active:
             continue
-        sea, now = sea_of(atlas, slot), tracks[slot].now
-        if now.reading == NOTHING:
+        sea, now, reading = sea_of(atlas, slot), tracks[slot].now, views[slot, READING]
+        if reading == NOTHING:
             actions[slot] = square_of(sea, _next_station(sea, now.cell, _water_area(sea), block, now.pool < fuel))
             continue
         rows, cols = sea.nearest.shape
-        bearing, stride = (now.reading - SONAR, 2) if now.reading >= SONAR else (now.reading - VISUAL, 1)
+        bearing, stride = (reading - SONAR, 2) if reading >= SONAR else (reading - VISUAL, 1)
         row = sea.cells[now.cell].row + stride * (int(bearing == SOUTH) - int(bearing == NORTH))
         col = sea.cells[now.cell].col + stride * (int(bearing == EAST) - int(bearing == WEST))
         actions[slot] = min(max(row, 0), rows - 1) * cols + min(max(col, 0), cols - 1)
@@ -83,4 +84,4 @@ class ReflexAgent(Agent):
         self._block = 2 * max(1, min(rules.sonar_range, max(rules.rows, rules.cols))) + 1
 
     def choose(self, memory: Memory, views: Array, actions: Array) -> None:
-        _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, self.rules.fuel, self._block, actions)
+        _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, views, self.rules.fuel, self._block, actions)

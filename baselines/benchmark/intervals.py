@@ -28,31 +28,25 @@ def _t_quantile(freedom: float) -> float:
     return math.exp(np.interp(1 / freedom, [1 / known for known in _T], np.log(list(_T.values()))))
 
 
-def _variance_terms(values: Array) -> list[tuple[float, int]]:
-    """What training seeds add to the variance of the mean of [seed, game] values, with its degrees of freedom."""
-    runs, games = values.shape
-    if runs == 1:
-        return []
-    residuals = values - values.mean(0) - values.mean(1, keepdims=True) + values.mean()
-    noise = (residuals**2).sum() / ((runs - 1) * (games - 1)) / games  # the games' term already holds this
-    return [(max(0.0, values.mean(1).var(ddof=1) - noise) / runs, runs - 1)]
-
-
 def mean_interval(values: Array, minus: Array | None = None) -> Interval:
     """The mean of values by game, or by [training seed, game], less that of others on the same games.
 
-    Seeds and games are crossed random effects, and the degrees of freedom are Satterthwaite's.
+    Seeds and games are crossed random effects. Each variance takes its own t (Banerjee's interval), because
+    pooling their degrees of freedom covers the truth too seldom with three seeds.
     """
     sides = [np.atleast_2d(np.asarray(side, float)) for side in (values, minus) if side is not None]
     by_game = sides[0].mean(0) - (sides[1].mean(0) if minus is not None else 0)
     mean, games = float(by_game.mean()), len(by_game)
     if games < 2:
         return Interval(mean, -math.inf, math.inf)
-    terms = [(by_game.var(ddof=1) / games, games - 1), *(term for side in sides for term in _variance_terms(side))]
-    variance = sum(part for part, _ in terms)
-    if variance == 0:
-        return Interval(mean, mean, mean)
-    half = _t_quantile(variance**2 / sum(part**2 / freedom for part, freedom in terms)) * math.sqrt(variance)
+    seeds_part, game_variance = 0.0, by_game.var(ddof=1)
+    for side in sides:
+        if (runs := len(side)) > 1:
+            seeds_part += _t_quantile(runs - 1) ** 2 * side.mean(1).var(ddof=1) / runs
+            # The spread of the seeds' means already holds the luck that differs between seeds.
+            residuals = side - side.mean(0) - side.mean(1, keepdims=True) + side.mean()
+            game_variance -= (residuals**2).sum() / ((runs - 1) * (games - 1)) / runs
+    half = math.sqrt(seeds_part + _t_quantile(games - 1) ** 2 * max(0.0, game_variance) / games)
     return Interval(mean, mean - half, mean + half)
 
 

@@ -1,5 +1,6 @@
 """A batch of games behind a user's wrappers, which may be for a single env, a vector env or an SB3 `VecEnv`."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -65,7 +66,9 @@ class _Sb3Games:
 
 
 def _wrapped(wrap: Wrap, env: Any, kind: type) -> Any:
-    wrapped = wrap(env)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The `render_mode` attribute")  # SB3's, on an env of the wrong kind
+        wrapped = wrap(env)
     if not isinstance(wrapped, kind):
         raise TypeError(f"it gave {type(wrapped).__name__}, which is no {kind.__name__}")
     return wrapped

@@ -1,0 +1,66 @@
+import csv
+import json
+
+import pytest
+from common import TINY, python
+
+import baselines
+from baselines.benchmark.results import as_text
+from baselines.cli import main
+from pursuit_env import __version__
+
+
+def test_the_table_and_the_csv_hold_the_results(tmp_path, capsys):
+    (tmp_path / "=map.txt").write_text(TINY)
+    options = {"layout": str(tmp_path / "=map.txt"), "collisions": False, "detection": 0.5, "start": "random"}
+    command = ["benchmark", "--agents", "reflex, oracle", "--games", "50", "--seed", "2", "--layout", options["layout"]]
+    command += ["--option", "collisions=False", "--option", "detection=.5", "--option", "start=random"]
+    assert main([*command, "--csv", str(tmp_path / "games.csv")]) == 0
+    reflex, cpfams = (baselines.evaluate(name, games=50, seed=2, env_options=options) for name in ("reflex", "cpfams"))
+    *_, reflex_row, oracle_row = capsys.readouterr().out.splitlines()
+    assert f"{reflex.score:.1f}" in reflex_row
+    assert reflex_row.endswith(f"{baselines.compare(reflex, cpfams).score:+.1f}")
+    assert oracle_row.startswith("oracle (cheats)")
+    with open(tmp_path / "games.csv", newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    assert ",".join(header) == "env,options,version,agent,game,seed,outcome,score,steps"
+    assert (len(rows), json.loads(rows[7].pop(1))) == (100, options)
+    game = reflex.seeds[7], reflex.outcomes[7], reflex.scores[7], reflex.steps[7]
+    assert rows[7] == ["Pursuit-v0", __version__, "reflex", "7", *map(str, game)]
+
+
+def test_the_default_comparison_leaves_out_what_does_not_fit(capsys):
+    assert (
+        main(["benchmark", "--games", "2", "--env", "PursuitIslands-v0", "--option", "size=60", "--option", "fuel=50"])
+        == 0
+    )
+    printed = capsys.readouterr()
+    assert [line.split()[0] for line in printed.out.splitlines()[3:]] == ["cpfams", "mean-of-cloud", "random-best"]
+    assert "lookahead is left out" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--agents cpfams,reflx", "Did you mean 'reflex'"),
+        ("--env Nope-v0", "unknown env id"),
+        ("--games 0", "games must be"),
+        ("--option fuel", "KEY=VALUE"),
+        ("--option fuel=lots", "fuel must be an integer"),
+        ("--layout missing.txt", "does not exist"),
+        ("--csv missing/games.csv", "folder does not exist"),
+    ],
+)
+def test_bad_input_is_one_message(words, message, capsys):
+    assert main(["benchmark", *words.split()]) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+
+
+def test_a_formula_stays_text():
+    assert [as_text(text) for text in ("=1+1", "@a", " -b", "ppo")] == ["'=1+1", "'@a", "' -b", "ppo"]
+
+
+def test_the_quickstart_example():
+    assert "reflex minus cpfams, over 10,000 paired games: score +" in python("examples/quickstart.py")
