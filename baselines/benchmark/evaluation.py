@@ -59,7 +59,7 @@ def evaluate(
     agent_options: Mapping[str, Any] | None = None,
     wrap: Callable[[Any], Any] | None = None,
     deterministic: bool = True,
-    workers: int | Workers = 1,
+    workers: int | str | Workers = 1,
     progress: Callable[[int], Any] | None = None,
 ) -> Result:
     """Play `games` hunts with a named agent, or with any object that has stable-baselines3's `predict`.
@@ -71,7 +71,7 @@ def evaluate(
         agent_options: Options of a named agent.
         wrap: Applies the wrappers that a policy was trained behind, to a single env, a vector env or an SB3 one.
         deterministic: Passed to `predict`.
-        workers: The number of processes.
+        workers: The number of processes, or the address of a Dask scheduler. The results are the same.
         progress: Called with the number of games in each batch that finishes.
     """
     games = checks.whole_number("games", games, 1, MAX_GAMES)

@@ -1,8 +1,8 @@
-"""Running many jobs, here or on other processes."""
+"""Running many jobs, here, on other processes or on a cluster."""
 
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
@@ -41,10 +41,15 @@ def _leave_interrupts_to_the_parent() -> None:
 
 
 @contextmanager
-def open_workers(workers: int | Workers) -> Iterator[Workers]:
-    """So many local processes, which end with the block; 1 means this process. Open ones are passed through."""
+def open_workers(workers: int | str | Workers) -> Iterator[Workers]:
+    """So many local processes, which end with the block, or a Dask scheduler's address. 1 means this process."""
     if isinstance(workers, Workers):
         yield workers
+    elif isinstance(workers, str):
+        from .cluster import cluster_executor
+
+        with cluster_executor(workers) as (executor, count):
+            yield Workers(executor, count)
     elif checks.whole_number("workers", workers, 1, MAX_WORKERS) == 1:
         yield Workers()
     else:
@@ -54,5 +59,7 @@ def open_workers(workers: int | Workers) -> Iterator[Workers]:
         executor = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_the_parent, env=_ONE_THREAD)
         try:
             yield Workers(executor, workers)
+        except BrokenExecutor as error:
+            raise ChildProcessError(f"a worker process failed: {error}") from error
         finally:
             executor.shutdown(kill_workers=True)

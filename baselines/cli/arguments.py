@@ -28,7 +28,9 @@ def add_env_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes to use (default: %(default)s)")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--workers", type=int, default=1, metavar="N", help="processes to use (default: %(default)s)")
+    where.add_argument("--scheduler", dest="workers", metavar="ADDRESS", help="use the Dask cluster at tcp://HOST:PORT")
 
 
 def key_values(flag: str, items: list[str]) -> dict[str, Any]:
