@@ -10,6 +10,7 @@ from pursuit_env import __version__
 
 COMMANDS = {
     "benchmark": "compare agents on the same hunts",
+    "train": "train a policy, and compare it with the classical agents",
     "play": "hunt in a window, or watch an agent",
     "record": "write an agent's hunt as a GIF",
 }

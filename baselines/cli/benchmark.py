@@ -6,10 +6,10 @@ import dataclasses
 import sys
 from typing import Any
 
-from pursuit_env.tasks import ADAPTER_OPTIONS, task_rules
-
 from ..agents.base import UnfitError
-from ..agents.registry import AGENTS, build
+from ..agents.registry import AGENTS
+from ..benchmark.comparison import compare
+from ..benchmark.entrants import Entrant, load_entrants
 from ..benchmark.evaluation import evaluate
 from ..benchmark.results import options_text, write_csv
 from ..benchmark.workers import open_workers
@@ -34,51 +34,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             "agents:",
             *(f"  {name:15}{entry.summary}" for name, entry in AGENTS.items()),
             "",
+            "or your own:",
+            "  FOLDER, FILE   what `pursuit train` wrote",
+            "  MODEL.zip      a stable-baselines3 model. Loading one runs its code, so use only those that you trust",
+            "  MODULE:OBJECT  an object with predict, or a class or function that makes one from an env",
+            "",
             "example:",
             "  pursuit benchmark --env PursuitNoisy-v0 --agents cpfams,reflex --option sonar_range=4 --csv games.csv",
         ]
     )
 
 
-def _agents(arguments: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+def _entrants(arguments: argparse.Namespace, options: dict[str, Any]) -> dict[str, list[Entrant]]:
     """Make every agent before any plays, so that a mistake costs no time."""
-    rules = task_rules(arguments.env, **options)
     chosen = arguments.agents is not None
-    agents = {}
-    for name in (name.strip() for name in arguments.agents.split(",")) if chosen else DEFAULT_AGENTS:
+    entrants = {}
+    for word in (word.strip() for word in arguments.agents.split(",")) if chosen else DEFAULT_AGENTS:
         try:
-            agents[name] = build(name, rules)
+            entrants[word] = load_entrants(word, arguments.env, options)
         except UnfitError as error:
             if chosen:
                 raise
-            print(f"Note: {name} is left out: {error}", file=sys.stderr)
-    return agents
+            print(f"Note: {word} is left out: {error}", file=sys.stderr)
+    return entrants
 
 
 def run(arguments: argparse.Namespace) -> None:
     options = env_options(arguments)
-    agents = _agents(arguments, options)
+    groups = _entrants(arguments, options)
     if arguments.csv is not None:
         check_writable("--csv", arguments.csv)
-    rules_only = {name: value for name, value in options.items() if name not in ADAPTER_OPTIONS}
-    everyone = {REFERENCE: REFERENCE} | agents
+    listed = [entrant for group in groups.values() for entrant in group]
+    everyone = listed if REFERENCE in groups else load_entrants(REFERENCE, arguments.env, options) + listed
     results = {}
     with open_workers(arguments.workers) as workers, progress_bar(arguments.games * len(everyone), "games") as bar:
-        for name, agent in everyone.items():
-            bar.set_description(name)
+        for entrant in everyone:
+            bar.set_description(entrant.name)
             result = evaluate(
-                agent,
+                entrant.agent,
                 arguments.env,
                 games=arguments.games,
                 seed=arguments.seed,
-                env_options=rules_only,
+                env_options=entrant.env_options,
                 workers=workers,
                 progress=bar.update,
             )
-            results[name] = dataclasses.replace(result, agent=name)
-    shown = [results[name] for name in agents]
+            results[entrant.name] = dataclasses.replace(result, agent=entrant.name)
+    shown = [results[entrant.name] for entrant in listed]
     if arguments.csv is not None:
         write_csv(arguments.csv, shown)
     task = f"{arguments.env} {options_text(options)}" if options else arguments.env
     print(f"{task}: {arguments.games:,} games each, seed {arguments.seed}, [95% intervals]\n")
     print(results_table(shown, results[REFERENCE]))
+    for word, group in groups.items():
+        if len(group) > 1:
+            seeds = [dataclasses.replace(results[entrant.name], agent=word) for entrant in group]
+            print(f"\n{compare(seeds, results[REFERENCE])}")
