@@ -45,7 +45,7 @@ GAMES = {
 }
 VARIANTS, VARIANT_CELLS = 12, 2000  # a variant plays about so many water cells' worth of games
 LAMBDA, EXPLORING, TEMPERATURE = 0.8, 0.2, 1.0
-ROUNDS_KEPT, STEPS = 6, 1500
+ROUNDS_KEPT = 6
 # The first round's guess, by feature: more pool is good; distance, breadth and an alerted target are bad.
 GUESS = {5: -0.1, 8: 1.1, 11: -0.25, 13: -0.7}
 
@@ -152,6 +152,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--scale", type=float, default=1.0, help="of the number of games in a round")
+    parser.add_argument("--steps", type=int, default=1500, help="of gradient descent in a round")
     parser.add_argument("--out", default=NETWORK_FILE)
     arguments = parser.parse_args()
 
@@ -169,7 +170,7 @@ def main() -> None:
             played += games
         kept.append(np.concatenate([samples for samples, _ in results]))
         recent = list(kept)[-(1 + number // 2) :]  # early returns go stale fast
-        steps = STEPS * (5 if number == arguments.rounds - 1 else 1)
+        steps = arguments.steps * (5 if number == arguments.rounds - 1 else 1)
         loss = fit(value, torch.from_numpy(np.concatenate(recent)), 0.01, steps)
         scores = ", ".join(f"{score:.1f}" for _, score in results[: len(GAMES)])
         print(f"round {number + 1}: scores while exploring {scores}; loss {loss:.2f}", flush=True)
