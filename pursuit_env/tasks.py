@@ -15,6 +15,7 @@ TASKS: dict[str, dict[str, Any]] = {
     "PursuitNoisy-v0": {"start": "random", "detection": 0.7, "false_contact": 0.3},
     "PursuitMurky-v0": {"layout": "large", "start": "random", **_MURKY_SENSORS},
     "PursuitIslands-v0": {"layout": "islands", "start": "random", **_MURKY_SENSORS},
+    "PursuitEvasive-v0": {"target": "evasive"},
 }
 ENTRY_POINT = "pursuit_env:PursuitEnv"
 ADAPTER_OPTIONS = ("observation", "actions", "render_mode")

@@ -249,6 +249,11 @@ def belief_bytes(rules: Rules) -> int:
 
 
 def check_belief_fits(rules: Rules, size: int = 1) -> None:
+    if rules.target == "evasive":
+        raise ValueError(
+            "the exact belief is for a roaming or stationary target, not target='evasive', whose moves depend on "
+            "what it has heard: filter with Model instead"
+        )
     if rules.water > MAX_BELIEF_CELLS:
         raise ValueError(
             f"the exact belief takes maps of up to {MAX_BELIEF_CELLS:,} water cells, and this has {rules.water:,}"

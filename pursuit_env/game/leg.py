@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .chance import below, below_except, derive, stream_name
+from .evasive.mind import clear_mind, hear_reading
 from .jit import Record, inline
 from .routes import cell_after, next_cell, route_length
-from .rules import STATIONARY
+from .rules import EVASIVE, STATIONARY
 from .sea import Sea, manhattan
 from .sensors import NOTHING, alerts, draw_reading, reading_cost
 from .target import TARGET, clock_after, is_resting, take_turn, turns_within
@@ -33,7 +34,7 @@ GAME = np.dtype(
     align=True,
 )
 
-_TARGET_STREAM, _SENSOR_STREAM = stream_name("target"), stream_name("sensors")
+_TARGET_STREAM, _SENSOR_STREAM, _MIND_STREAM = stream_name("target"), stream_name("sensors"), stream_name("mind")
 
 
 @inline
@@ -41,6 +42,7 @@ def seed_game(game: Record, seed: Any) -> None:
     game.seed = seed
     game.target.stream = derive(seed, _TARGET_STREAM)
     game.attacker.stream = derive(seed, _SENSOR_STREAM)
+    game.target.mind.stream = derive(seed, _MIND_STREAM)
 
 
 @inline
@@ -61,6 +63,8 @@ def start_game(rules: Record, sea: Sea, game: Record, seed: Any, pins: tuple[int
         target.waypoint = pins[2]
     if rules.target == STATIONARY:
         target.waypoint = target.cell
+    elif rules.target == EVASIVE:
+        clear_mind(target.mind)
     target.clock, target.alerted, attacker.reading = 0, False, NOTHING
     game.pool, game.legs, game.outcome = rules.fuel, 0, RUNNING
 
@@ -129,6 +133,8 @@ def play_leg(rules: Record, sea: Sea, game: Record, destination: int) -> int:
     outcome, ticks, attacker.cell = run_blind(rules, sea, attacker.cell, destination, pool, target)
     attacker.reading = draw_reading(rules, sea, attacker, target.cell) if outcome == RUNNING else NOTHING
     target.alerted |= alerts(attacker.reading)
+    if rules.target == EVASIVE and outcome == RUNNING:
+        hear_reading(rules, sea.cells, target, attacker.cell, ticks)
     game.pool = pool_after(pool, ticks, outcome, attacker.reading)
     game.outcome = OUT_OF_FUEL if (outcome == RUNNING) & (game.pool == 0) else outcome
     game.legs += 1

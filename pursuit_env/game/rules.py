@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
+from .evasive.character import CHARACTER, Character
 from .jit import Array
 from .maps import GENERATED, MAX_SIDE, load_map
 from .routes import MAX_TABLE_CELLS, fill_table, workspace_shape
@@ -15,8 +16,8 @@ from .sea import CELL, Atlas, survey
 MAX_FUEL = 100_000
 MAX_MAP_SEED = 2**63
 STARTS = ("corner", "random")
-TARGETS = ("roaming", "stationary")
-ROAMING, STATIONARY = range(len(TARGETS))
+TARGETS = ("roaming", "stationary", "evasive")
+ROAMING, STATIONARY, EVASIVE = range(len(TARGETS))
 
 RULES = np.dtype(
     [
@@ -30,6 +31,7 @@ RULES = np.dtype(
         ("target", np.int32),
         ("random_start", np.bool_),
         ("collisions", np.bool_),
+        ("character", CHARACTER),
     ],
     align=True,
 )
@@ -52,6 +54,7 @@ class Rules:
     detection_decay: float
     false_contact: float
     collisions: bool
+    character: Character = field(default=Character(), repr=False)  # only the ablation changes it
 
     @property
     def generated(self) -> bool:

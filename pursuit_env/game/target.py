@@ -3,9 +3,10 @@
 import numpy as np
 
 from .chance import below
+from .evasive.mind import MIND, rest_or_patrol
 from .jit import Record, inline, uint32
 from .routes import next_cell
-from .rules import ROAMING
+from .rules import ROAMING, STATIONARY
 from .sea import Sea
 
 TURN_EVERY, ALERTED_PACE = 6, 3
@@ -17,6 +18,7 @@ TARGET = np.dtype(
         ("waypoint", np.int32),
         ("clock", np.int32),
         ("alerted", np.bool_),
+        ("mind", MIND),  # only the evasive target uses it
     ],
     align=True,
 )
@@ -46,7 +48,10 @@ def is_resting(target: Record) -> bool:
 @inline
 def take_turn(rules: Record, sea: Sea, target: Record) -> None:
     if is_resting(target):
-        if rules.target != ROAMING:
+        if rules.target == ROAMING:
+            target.waypoint = below(target, len(sea.cells))
+        elif rules.target == STATIONARY:
             return
-        target.waypoint = below(target, len(sea.cells))
+        else:
+            rest_or_patrol(sea.cells, target)
     target.cell = next_cell(sea, target.cell, target.waypoint)
