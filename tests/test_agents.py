@@ -40,6 +40,7 @@ GOLDEN = {
     "PursuitNoisy-v0": "52aba7e630bfbe76",
     "PursuitMurky-v0": "9bbc2fd78b4ac95d",
     "PursuitIslands-v0": "aaa3f89410a2c26b",
+    "PursuitEvasive-v0": "e97e4cefee67f8a4",
 }
 
 

@@ -80,6 +80,7 @@ GOLDEN = {
     "PursuitNoisy-v0": "6b3a5085b65aeffb",
     "PursuitMurky-v0": "0f15a3702ad67151",
     "PursuitIslands-v0": "a26e3ac3647fceef",
+    "PursuitEvasive-v0": "3996ef6652b8c5f9",
 }
 
 
