@@ -9,7 +9,7 @@ from pursuit_env.game.chance import below, below_except, uniform
 from pursuit_env.game.jit import Array, Record, inline, kernel
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
-from pursuit_env.game.sensors import NOTHING, contact_chances, reading_chance, real_chance
+from pursuit_env.game.sensors import NOTHING, contact_chances, likelihood, reading_chance, real_chance
 from pursuit_env.game.target import turns_within
 from pursuit_env.game.tracker import Tracker
 
@@ -93,6 +93,14 @@ def _weigh(rules: Record, sea: Sea, now: Record, forgiven: bool, chances: Array,
 
 
 @inline
+def _weigh_miss(rules: Record, sea: Sea, now: Record, forgiven: bool, particles: Array, chances: Array) -> None:
+    """The same for "nothing", but only where there are particles: on a large map they are far fewer than the cells."""
+    for cell in particles:
+        chances[cell] = 1.0 if forgiven else likelihood(rules, sea, now.cell, cell, NOTHING)
+    chances[now.cell] = 0.0
+
+
+@inline
 def _sift(chances: Array, stream: Record, particles: Array, headings: Array) -> int:
     """Move the survivors to the front, and count them."""
     kept = 0
@@ -142,7 +150,11 @@ def _take_leg(
     _move(variant, variant.prediction, sea, turns, stream, particles[:alive], headings[:alive])
 
     forgiven = variant.ignore_first_miss and now.reading == NOTHING and before.reading != NOTHING
-    source_count = _weigh(rules, sea, now, forgiven, chances, sources)
+    source_count = 0
+    if now.reading == NOTHING and alive < len(sea.cells) and not resets:  # a restart may need any cell's chance
+        _weigh_miss(rules, sea, now, forgiven, particles[:alive], chances)
+    else:
+        source_count = _weigh(rules, sea, now, forgiven, chances, sources)
     kept = _sift(chances, stream, particles[:alive], headings[:alive])
 
     if source_count and variant.repopulate:

@@ -13,6 +13,8 @@ COMMANDS = {
     "train": "train a policy, and compare it with the classical agents",
     "play": "hunt in a window, or watch an agent",
     "record": "write an agent's hunt as a GIF",
+    "sweep": "play a grid of agents and options from a TOML file",
+    "reproduce": "rerun the experiments of the thesis",
 }
 
 
