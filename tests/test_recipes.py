@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import baselines
 from baselines.agents.recipes import AGENTS, read_recipe, write_recipe
 from baselines.agents.selection import BRACKETS
+from baselines.cli import main
 from baselines.learning.brackets import neighbour
 from baselines.learning.recipes import train_recipe
 from pursuit_env.tasks import TASKS
@@ -85,3 +87,33 @@ def test_a_damaged_recipe_is_refused(recipe, damage, cause):
     recipe.write_text(damage(recipe.read_text()))
     with pytest.raises(ValueError, match=cause):
         read_recipe(recipe)
+
+
+@pytest.mark.parametrize(("agent", "flags"), [("cpfams-tuned", ["--steps", "5"]), ("perceptron", [])])
+def test_what_pursuit_train_writes_goes_straight_into_the_benchmark(tmp_path, monkeypatch, capsys, agent, flags):
+    monkeypatch.chdir(tmp_path)
+    common = ["--option", "sonar_range=4", "--set", "games=60", "--set", "particles=80", "--games", "20", "--seed", "3"]
+    assert main(["train", "--agent", agent, *common, *flags]) == 0
+    assert main([*shlex.split(capsys.readouterr().out.rpartition("with: pursuit ")[2]), "--games", "50"]) == 0
+    saved = json.loads((tmp_path / "runs" / f"{agent}-Pursuit-v0-1.json").read_text())
+    assert (saved["options"]["particles"], saved["training"]["games"], saved["training"]["seed"]) == (80, 60, 3)
+    expected = baselines.evaluate(agent, games=50, env_options={"sonar_range": 4}, agent_options=saved["options"])
+    assert f"{expected.score:.1f}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--out", "recipe.json"], "exists already"),
+        (["--out", "folder"], ".json"),
+        (["--seeds", "1,2"], "one seed"),
+        (["--steps", "5"], "steps"),
+        (["--set", "partciles=5"], "particles"),
+    ],
+)
+def test_pursuit_train_refuses_bad_flags_and_loses_nothing(recipe, monkeypatch, capsys, flags, cause):
+    monkeypatch.chdir(recipe.parent)
+    before = recipe.read_bytes()
+    assert main(["train", "--agent", "perceptron", *flags]) == 2
+    assert cause in capsys.readouterr().err
+    assert [file.read_bytes() for file in recipe.parent.rglob("*.json")] == [before]

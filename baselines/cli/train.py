@@ -1,5 +1,8 @@
 """Train a policy with stable-baselines3's PPO, and compare it with CPFAMS and lookahead on the same hunts.
-Ctrl-C keeps the work so far, and --resume goes on from there."""
+Ctrl-C keeps the work so far, and --resume goes on from there.
+
+perceptron and cpfams-tuned need no torch. For them --out is a .json file, and --set takes games=N and the
+agent's own options."""
 
 import argparse
 import dataclasses
@@ -21,7 +24,9 @@ from ..benchmark.evaluation import MAX_GAMES, evaluate
 from ..benchmark.results import Result
 from ..benchmark.workers import Workers, open_workers
 from ..learning.plan import SETTINGS, Plan
+from ..learning.recipes import TRAINERS
 from ..learning.runs import PLAN_NAME, Run
+from . import train_recipe
 from .arguments import add_env_arguments, add_worker_arguments, env_options, key_values, progress_bar
 from .tables import results_table
 
@@ -35,7 +40,7 @@ class _Default(str):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", metavar="NAME", help=f"{', '.join(KINDS)} (default: {Plan.agent})")
+    parser.add_argument("--agent", metavar="NAME", help=f"{', '.join([*KINDS, *TRAINERS])} (default: {Plan.agent})")
     add_env_arguments(parser)
     parser.set_defaults(env=_Default(Plan.env_id))
     parser.add_argument("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {Plan.steps})")
@@ -153,6 +158,8 @@ def _compare(run: Run, games: int, workers: Workers) -> dict[str, float]:
 
 def run(arguments: argparse.Namespace) -> None:
     checks.whole_number("--games", arguments.games, 0, MAX_GAMES)
+    if arguments.agent is not None and checks.one_of("agent", arguments.agent, [*KINDS, *TRAINERS]) in TRAINERS:
+        return train_recipe.run(arguments, _VALIDATION_SEED)
     training = _new_run(arguments) if arguments.resume is None else _resumed_run(arguments)
     plan, folder, levels = training.plan, shlex.quote(str(training.folder)), {}
     print(f"Training {plan.agent} on {plan.env_id} for {plan.last_step:,} steps, in {folder}", flush=True)

@@ -1,0 +1,56 @@
+"""The part of `pursuit train` for filter agents, which need no torch and give one file."""
+
+import argparse
+import itertools
+import shlex
+from pathlib import Path
+
+from ..agents.recipes import read_recipe
+from ..benchmark.evaluation import evaluate
+from ..benchmark.workers import open_workers
+from ..learning.recipes import TRAINERS, train_recipe
+from .arguments import check_writable, env_options, key_values, progress_bar
+from .tables import results_table
+
+
+def _output(arguments: argparse.Namespace) -> Path:
+    if arguments.out is None:
+        stem = f"{arguments.agent}-{arguments.env.rpartition(':')[2]}"
+        paths = (Path("runs", f"{stem}-{number}.json") for number in itertools.count(1))
+        return next(path for path in paths if not path.exists())
+    path = Path(arguments.out)
+    if path.suffix.lower() != ".json":
+        raise ValueError(f"--out {arguments.out!r}: {arguments.agent} is saved as one file, whose name ends in .json")
+    if path.exists():
+        raise ValueError(f"--out {arguments.out!r} exists already: give another name")
+    return path
+
+
+def run(arguments: argparse.Namespace, validation_seed: int) -> None:
+    agent, env_id, options = arguments.agent, str(arguments.env), env_options(arguments)
+    if arguments.resume is not None or arguments.tensorboard or len(arguments.seeds or []) > 1:
+        raise ValueError(f"{agent} trains in seconds, from one seed: leave out --resume, --tensorboard and other seeds")
+    agent_options = key_values("--set", arguments.set)
+    given = {
+        "games": agent_options.pop("games", None),
+        "steps": arguments.steps,
+        "seed": (arguments.seeds or [None])[0],
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    path = _output(arguments)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    check_writable("--out", str(path))
+    with open_workers(arguments.workers) as workers:
+        with progress_bar((TRAINERS[agent][1] | settings).get("steps", 0), "steps") as bar:
+            train_recipe(
+                agent, path, env_id, env_options=options, agent_options=agent_options, on_step=bar.update, **settings
+            )
+        print(f"Trained {agent} on {env_id}, and wrote {path}")
+        if arguments.games:
+            hunts = {"games": arguments.games, "seed": validation_seed, "env_options": options, "workers": workers}
+            trained = evaluate(agent, env_id, agent_options=read_recipe(path)[1], **hunts)
+            reference = evaluate("cpfams", env_id, **hunts)
+            print(f"\n{env_id}: {arguments.games:,} games each, seed {validation_seed}, [95% intervals]\n")
+            print(results_table([trained, reference], reference))
+    flags = ["--env", env_id, *(f"--option={name}={value}" for name, value in options.items()), "--agents", str(path)]
+    print(f"\nScore it on the test set with: pursuit benchmark {shlex.join(flags)}")
