@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import warnings
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from pursuit_env.game.tracker import Tracker
 
 from .base import UnfitError
 from .filtering import Filter
-
-# A planner draws from its own stream and from a game's. numba remarks on compiling the two once, which is sound.
-warnings.filterwarnings("ignore", r"(?s).*Record\(stream.* has been considered a subtype of Record\(stream")
 
 
 def assumed_rules(rules: Rules) -> Rules:

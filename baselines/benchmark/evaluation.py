@@ -11,6 +11,7 @@ from pursuit_env.game.belief import belief_bytes
 from pursuit_env.game.chance import seed_series
 from pursuit_env.game.jit import Array
 from pursuit_env.game.leg import OUTCOMES
+from pursuit_env.game.maps import map_text
 from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import task_options
 
@@ -31,7 +32,7 @@ def game_seeds(seed: int, first: int, count: int) -> Array:
     return seed_series(seed, "benchmark", first, count) >> np.uint64(16)
 
 
-def _batch_size(rules: Rules, bytes_per_game: int, most: int) -> int:
+def batch_size(rules: Rules, bytes_per_game: int, most: int) -> int:
     views = 24 * rules.rows * rules.cols * rules.generated
     return max(1, min(most, _BATCH_BYTES // (1 + bytes_per_game + 2 * rules.sea_bytes() + views)))
 
@@ -88,14 +89,14 @@ def evaluate(
     play: Callable[..., Any]
     if isinstance(agent, str | Agent):
         player: Any = _named_agent(agent, env, agent_options or {}, wrap)
-        play, size = play_named, _batch_size(rules, player.bytes_per_game(), player.max_batch)
+        play, size = play_named, batch_size(rules, player.bytes_per_game(), player.max_batch)
         name, cheats, caveat = player.name, player.cheats, player.caveat
     elif callable(getattr(agent, "predict", None)):
         if not rules.generated:  # a worker elsewhere may not have the map's file
-            options["layout"] = "".join("".join(row) + "\n" for row in np.where(rules.land, "#", "."))
+            options["layout"] = map_text(rules.land)
         player = Policy(agent, options, wrap, checks.flag("deterministic", deterministic))
         observing = belief_bytes(rules) if env.observation_kind == "belief" else 0
-        play, size = play_policy, _batch_size(rules, observing, _POLICY_BATCH)
+        play, size = play_policy, batch_size(rules, observing, _POLICY_BATCH)
         name, cheats, caveat = type(agent).__name__, env.observation_kind == "state", ""
     else:
         raise TypeError(f"agent must be a name or an object with a predict method, not {agent!r}")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pursuit_env.game import checks
-from pursuit_env.game.maps import BUILT_IN, GENERATED, load_map
+from pursuit_env.game.maps import BUILT_IN, GENERATED, load_map, map_text
 
 from ..agents.base import UnfitError
 from ..agents.inputs import KINDS
@@ -80,9 +80,7 @@ def _plan_fields(arguments: argparse.Namespace) -> dict[str, Any]:
     """Those that were given. A map file is read now, so that the run does not depend on it later."""
     options = env_options(arguments)
     if options.get("layout", GENERATED) not in (*BUILT_IN, GENERATED):
-        options["layout"] = "\n".join(
-            "".join(".#"[land] for land in row) for row in load_map(options["layout"]).tolist()
-        )
+        options["layout"] = map_text(load_map(options["layout"]))
     given = {"agent": arguments.agent, "env_id": arguments.env, "steps": arguments.steps, "env_options": options}
     given["settings"] = key_values("--set", arguments.set)
     return {name: value for name, value in given.items() if value not in (None, {}) and not isinstance(value, _Default)}

@@ -12,6 +12,7 @@ import numpy as np
 from .checks import whole_number
 from .jit import Array, Record, inline, int64, kernel
 
+# No other record may begin with its stream, or numba takes it for a subtype of this one, and warns.
 STREAM = np.dtype([("stream", np.uint64)])
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

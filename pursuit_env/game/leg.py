@@ -19,7 +19,7 @@ KILL_BONUS, SUNK_PENALTY = 50, 50
 UNPINNED = -1
 
 ATTACKER = np.dtype(
-    [("stream", np.uint64), ("cell", np.int32), ("reading", np.int32)],  # the stream is the sensors'
+    [("cell", np.int32), ("reading", np.int32), ("stream", np.uint64)],  # the stream is the sensors'
     align=True,
 )
 GAME = np.dtype(

@@ -67,6 +67,11 @@ def parse_map(text: str, source: str) -> Array:
     return land
 
 
+def map_text(land: Array) -> str:
+    """The text that `parse_map` reads back."""
+    return "".join("".join(row) + "\n" for row in np.where(land, "#", "."))
+
+
 def cut_off_cell(land: Array) -> tuple[int, int] | None:
     """The first water cell that cannot be reached from the first of all."""
     water = [(row, col) for row, col in np.argwhere(~land).tolist()]

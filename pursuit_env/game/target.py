@@ -13,9 +13,9 @@ TURN_EVERY, ALERTED_PACE = 6, 3
 
 TARGET = np.dtype(
     [
-        ("stream", np.uint64),  # the start and the waypoints
         ("cell", np.int32),
         ("waypoint", np.int32),
+        ("stream", np.uint64),  # the start and the waypoints
         ("clock", np.int32),
         ("alerted", np.bool_),
         ("mind", MIND),  # only the evasive target uses it

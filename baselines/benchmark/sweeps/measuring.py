@@ -13,7 +13,7 @@ from pursuit_env.game.leg import KILL, SUNK
 
 from ...agents.base import Agent
 from ...agents.registry import build
-from ..evaluation import _batch_size, game_seeds
+from ..evaluation import batch_size, game_seeds
 from ..intervals import Interval, mean_interval, share_interval
 from ..play import PLAYED, play_named
 from ..workers import Workers
@@ -57,7 +57,7 @@ def measure(
         for point in points:
             agent = build(point.agent, point.rules, **point.agent_options)
             watching = distance_bytes(agent) if "distance" in measures else 0
-            size = _batch_size(point.rules, agent.bytes_per_game() + watching, agent.max_batch)
+            size = batch_size(point.rules, agent.bytes_per_game() + watching, agent.max_batch)
             tally = _Tally(point, np.empty(point.games, PLAYED), np.empty(point.games))
             for first in range(0, point.games, size):
                 in_flight[next(numbers)] = tally, slice(first, first + size)
