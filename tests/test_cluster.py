@@ -13,6 +13,7 @@ from common import ROOT
 from distributed import Client
 
 import baselines
+from baselines.agents.policy_file import POLICY_NAME, read_policy
 from baselines.benchmark import cluster
 from baselines.cli import main
 
@@ -50,6 +51,18 @@ def test_benchmark_writes_the_same_games_on_a_cluster(scheduler, tmp_path):
     assert main([*command, "--csv", str(tmp_path / "here.csv")]) == 0
     assert main([*command, "--csv", str(tmp_path / "there.csv"), "--scheduler", scheduler]) == 0
     assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
+
+
+def test_sweep_and_train_give_the_same_on_a_cluster(scheduler, tmp_path):
+    (tmp_path / "sweep.toml").write_text("games = 300\n[agent_options]\nparticles = [20, 40, 60]\n")
+    train = ["train", "--steps", "256", "--seeds", "1,2", "--games", "0", "--set", "n_envs=8"]
+    for place, flags in ("here", []), ("there", ["--scheduler", scheduler]):
+        assert main(["sweep", str(tmp_path / "sweep.toml"), "--csv", str(tmp_path / f"{place}.csv"), *flags]) == 0
+        assert main([*train, "--out", str(tmp_path / place), *flags]) == 0
+    assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
+    for seed in "seed-1", "seed-2":
+        here, there = (read_policy(tmp_path / place / seed / POLICY_NAME).weights for place in ("here", "there"))
+        assert all(np.array_equal(here[name], there[name]) for name in here)
 
 
 def test_a_lost_worker_loses_no_game_and_a_lost_scheduler_is_named(tmp_path):

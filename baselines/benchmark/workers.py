@@ -16,6 +16,19 @@ Answer = TypeVar("Answer")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that starts meanwhile inherits this, so Ctrl-C cannot hit it before it learns to ignore it."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 class Workers:
     def __init__(self, executor: Executor | None = None, count: int = 1) -> None:
         self._executor, self._count = executor, count
@@ -29,7 +42,8 @@ class Workers:
         running: dict[Future[Answer], int] = {}
         while True:
             for number, job in islice(numbered, 2 * self._count - len(running)):
-                running[self._executor.submit(function, *job)] = number
+                with _interrupts_held():
+                    running[self._executor.submit(function, *job)] = number
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:

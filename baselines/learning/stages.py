@@ -5,6 +5,7 @@ on any worker, and a run that was stopped and resumed ends just as one that was 
 """
 
 import io
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ with needs_extra("train"):
 FORMAT = 1
 ROLLOUTS_PER_STAGE = 16
 REWARD_SCALE = 50
+_ONE_STAGE_AT_A_TIME = threading.Lock()  # SB3's chance is global, and a Dask worker may have several threads
 _LOSSES = ("entropy_loss", "value_loss", "approx_kl", "explained_variance")
 
 
@@ -157,7 +159,7 @@ def restored_model(plan: Plan, seed: int, checkpoint: bytes | None) -> Any:
 
 
 def train_stage(plan: Plan, seed: int, checkpoint: bytes | None) -> Stage:
-    with _small_network_arithmetic():
+    with _ONE_STAGE_AT_A_TIME, _small_network_arithmetic():
         model = restored_model(plan, seed, checkpoint)
         rollouts = _Rollouts(plan, model.env)
         steps = min(ROLLOUTS_PER_STAGE * plan.rollout_steps, plan.last_step - model.num_timesteps)
