@@ -17,19 +17,19 @@ from baselines.learning.runs import Run
 BELIEF = "--set n_envs=256 --set n_steps=32 --set n_epochs=3 --set learning_rate=0.003 --set ent_coef=0.01"
 RUNS = {
     "ppo.Pursuit-v0": "--steps 3e6",
-    "ppo.PursuitLarge-v0": "--steps 3e6",
+    "ppo.PursuitLarge-v0": "--steps 2e6",
     "ppo.PursuitNoisy-v0": "--steps 3e6",
     "ppo.PursuitMurky-v0": "--steps 4e6",
     "ppo-lstm.PursuitNoisy-v0": "--steps 3e6",
     "ppo-lstm.PursuitMurky-v0": "--steps 4e6",
-    "ppo-belief.Pursuit-v0": f"--steps 2e6 {BELIEF}",
-    "ppo-belief.PursuitLarge-v0": f"--steps 2e6 {BELIEF}",
-    "ppo-belief.PursuitNoisy-v0": f"--steps 2e6 {BELIEF}",
+    "ppo-belief.Pursuit-v0": f"--steps 1.5e6 {BELIEF}",
+    "ppo-belief.PursuitLarge-v0": f"--steps 1e6 {BELIEF}",
+    "ppo-belief.PursuitNoisy-v0": f"--steps 1.5e6 {BELIEF}",
     "ppo-belief.PursuitMurky-v0": f"--steps 2e6 {BELIEF}",
     "ppo.PursuitIslands-v0": "--steps 5e6",
-    "ppo-belief.PursuitIslands-v0": f"--steps 1.5e6 {BELIEF}",
-    "ppo.PursuitEvasive-v0": "--steps 3e6",
-    "ppo-lstm.PursuitEvasive-v0": "--steps 3e6",
+    "ppo-belief.PursuitIslands-v0": f"--steps 1e6 {BELIEF}",
+    "ppo.PursuitEvasive-v0": "--steps 2e6",
+    "ppo-lstm.PursuitEvasive-v0": "--steps 2e6",
 }
 
 if __name__ == "__main__":

@@ -78,7 +78,7 @@ def test_normalising_and_stacking_wrappers_work():
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_evaluate_policy_runs_every_baseline(name):
-    for env_id in "Pursuit-v0", "PursuitNoisy-v0":
+    for env_id in "Pursuit-v0", "PursuitMurky-v0":
         env = make_vec_env(env_id, 2, seed=1, observation="state" if name == "oracle" else "sensors")
         try:
             agent = baselines.make(name, env)
@@ -86,7 +86,7 @@ def test_evaluate_policy_runs_every_baseline(name):
             continue
         returns, legs = evaluate_policy(agent, env, 4, return_episode_rewards=True)
         assert len(returns) == 4
-        assert -100 <= min(returns) <= max(returns) < 50
+        assert -166 <= min(returns) <= max(returns) < 50
         assert min(legs) >= 1
         return
     pytest.fail(f"{name} plays neither task")

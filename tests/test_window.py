@@ -154,7 +154,7 @@ def test_the_largest_map_fits_the_desktop_and_says_that_it_has_no_exact_belief()
     assert window.match.hunt.mark.square == water
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", [name for name in AGENTS if name != "ppo-lstm"])  # it has no policy for this task
 def test_a_watched_agent_plays_its_benchmark_game(name):
     result = baselines.evaluate(name, games=1, seed=2)
     hunt = Hunt({}, int(result.seeds[0]), build(name, task_rules("Pursuit-v0")))

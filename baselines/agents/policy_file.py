@@ -22,8 +22,8 @@ POLICY_NAME = "policy.npz"
 
 
 def rules_summary(rules: Rules) -> dict[str, Any]:
-    """What a policy was trained for. The range of maps is left out, as a test uses other maps on purpose."""
-    options = {name: value for name, value in vars(rules).items() if name != "map_seeds"}
+    """The options that a policy was trained for, but for the range of maps: a test uses others on purpose."""
+    options = {name: value for name, value in vars(rules).items() if name not in ("map_seeds", "character")}
     rows, cols, water, land = (options.pop(name) for name in ("rows", "cols", "water", "fixed_map"))
     summary = {"layout": [rows, cols, water, None if land is None else zlib.crc32(land)], **options}
     return json.loads(json.dumps(summary))

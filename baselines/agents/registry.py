@@ -33,6 +33,9 @@ AGENTS = {
     "exact-map": Entry("planners:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
     "lookahead": Entry("planners:Lookahead", "the exact belief, and the leg with the best expected score"),
     "pomcp": Entry("planners:Pomcp", "Silver and Veness's tree search from the exact belief"),
+    "ppo": Entry("trained:TrainedAgent", "a trained policy with no memory", {"kind": "ppo"}),
+    "ppo-lstm": Entry("trained:TrainedAgent", "a trained policy with an LSTM", {"kind": "ppo-lstm"}),
+    "ppo-belief": Entry("trained:TrainedAgent", "a trained policy on the exact belief", {"kind": "ppo-belief"}),
     "oracle": Entry("oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
 }
 

@@ -11,6 +11,7 @@ from pursuit_env import __version__
 COMMANDS = {
     "benchmark": "compare agents on the same hunts",
     "train": "train a policy, and compare it with the classical agents",
+    "leaderboard": "score every agent on every task, and write the page",
     "play": "hunt in a window, or watch an agent",
     "record": "write an agent's hunt as a GIF",
     "sweep": "play a grid of agents and options from a TOML file",

@@ -17,7 +17,7 @@ from .arguments import add_env_arguments, add_worker_arguments, check_writable, 
 from .tables import results_table
 
 REFERENCE = "cpfams"
-DEFAULT_AGENTS = (REFERENCE, "mean-of-cloud", "random-best", "lookahead")
+DEFAULT_AGENTS = (REFERENCE, "mean-of-cloud", "random-best", "lookahead", "ppo")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
