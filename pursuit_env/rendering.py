@@ -67,6 +67,8 @@ def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene
 
 def _as_text(scene: Scene) -> str:
     symbols = np.where(scene.land, "#", ".")
+    for square in scene.wrecks:
+        symbols[square] = "W"
     symbols[scene.target] = "T"
     for square, _ in scene.attackers:
         symbols[square] = "X" if square == scene.target else "A"

@@ -154,6 +154,15 @@ def test_the_largest_map_fits_the_desktop_and_says_that_it_has_no_exact_belief()
     assert window.match.hunt.mark.square == water
 
 
+def test_the_evasive_target_has_no_exact_belief_and_comes_back_when_it_is_freed():
+    window = open_window(options=task_options("PursuitEvasive-v0"), belief="exact")
+    assert window.match.scene().heat.caption == "There is no exact belief for the evasive target"
+    click_button(window, "Fix target")
+    assert window.match.scene().heat.bands.any()
+    click_button(window, "Free target")
+    assert window.match.hunt.rules.target == "evasive"
+
+
 @pytest.mark.parametrize("name", [name for name in AGENTS if name != "ppo-lstm"])  # it has no policy for this task
 def test_a_watched_agent_plays_its_benchmark_game(name):
     result = baselines.evaluate(name, games=1, seed=2)

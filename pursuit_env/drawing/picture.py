@@ -132,6 +132,8 @@ def _draw_submarines(pixels: Array, layout: Layout, scene: Scene) -> None:
         symbol(pixels, *layout.centre(scene.target), "burst", size)
     if scene.target is not None and sunk_target:  # the winner is on top
         symbol(pixels, *layout.centre(scene.target), "target", size)
+    for square in scene.wrecks:
+        symbol(pixels, *layout.centre(square), "wreck", size)
     attackers = list(dict.fromkeys(scene.attackers))
     for square, reading in attackers:
         if reading == NOTHING and len(scene.attackers) == 1:  # in a fleet, the rings would hide the contacts

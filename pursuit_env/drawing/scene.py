@@ -45,6 +45,7 @@ class Scene:
     readings: Sequence[Mark] = ()  # earlier ones
     wakes: Sequence[Sequence[Square]] = ()  # the latest last
     plans: Sequence[Sequence[Square]] = ()  # each from an attacker to its destination
+    wrecks: Sequence[Square] = ()  # a fleet's sunk attackers
     heat: Heat | None = None
 
 

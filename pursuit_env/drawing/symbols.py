@@ -58,6 +58,10 @@ def _sight(x: Array, y: Array) -> Array:
     return np.maximum(abs(_block(x, y, 0.42, 0.42)) - 0.04, 0.18 - np.minimum(abs(x), abs(y)))
 
 
+def _wreck(x: Array, y: Array) -> Array:
+    return _stroke(abs(x), abs(y), (0, 0), (0.26, 0.26), 0.06)
+
+
 def _burst(x: Array, y: Array) -> Array:
     spike = abs(np.arctan2(y, x) * 5 / np.pi % 1 - 0.5)
     return 0.5 * (np.hypot(x, y) - 0.55 - 0.8 * spike)
@@ -71,6 +75,7 @@ _SYMBOLS: dict[str, tuple[Shape, colours.Colour]] = {
     "sonar": (_sonar, colours.SONAR),
     "listening": (_listening, colours.WAKE),
     "sight": (_sight, colours.ATTACKER),
+    "wreck": (_wreck, colours.WAKE),
     "burst": (_burst, colours.SONAR),
 }
 

@@ -1,0 +1,203 @@
+"""A fleet of attackers as a PettingZoo parallel env. Needs the `fleet` extra."""
+
+import dataclasses
+from collections.abc import Mapping
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from .drawing.scene import Mark
+from .env import NotStartedError, PursuitEnv
+from .extras import needs_extra
+from .game import checks
+from .game.actions import ACTIONS, checked_action
+from .game.batch import GameOverError
+from .game.chance import seed_word
+from .game.fleet.cycle import REFUSED
+from .game.fleet.features import FLEET_FEATURES, state_of, state_width, write_fleet_features
+from .game.fleet.hunt import AFLOAT, FleetHunt
+from .game.jit import Array
+from .game.leg import KILL, OUTCOMES, RUNNING
+from .game.rules import from_options
+from .game.stepping import next_seeds
+from .game.view import view_bounds
+from .observations import Observer
+from .rendering import Renderer, slot_scene
+
+with needs_extra("fleet"):
+    from pettingzoo import ParallelEnv
+
+__all__ = ["FleetEnv", "parallel_env"]
+
+MIN_ATTACKERS, MAX_ATTACKERS = 2, 96
+_INT64 = np.dtype(np.int64)
+
+
+class FleetEnv(ParallelEnv):
+    """From 2 to 96 attackers hunt one target and share one pool. docs/fleet.md has the exact rules.
+
+    One step is a *cycle*: every attacker names a destination, all run blind until the last has arrived, and then
+    all take a reading. A sunk attacker stays among the agents, and shares the reward, but its action does nothing.
+
+    Actions
+        As in `PursuitEnv`: `actions="cell"` or `"offset"`.
+
+    Observations
+        `observation="sensors"`: the attacker's own observation in `PursuitEnv`, then 1 while it is afloat.
+        `"features"`: its features in `PursuitEnv`, then whether it is afloat, its place in the fleet, and the offset
+        and one-hot reading of the nearest other attacker that has a contact.
+
+    Reward
+        The same for all, the change in the pool: -1 a tick, the cost of the cycle's cheapest reading, +50 for the
+        kill, and -50 / `n_attackers`, rounded up, for each attacker that is sunk.
+
+    Start
+        `reset(options=...)` pins `target` or `waypoint` to a `(row, col)`, and `attackers` to a list of them.
+
+    End
+        All agents are `terminated` together, and their infos hold `score`, `outcome` and `is_success`.
+
+    Options
+        Those of `PursuitEnv`. With `start="corner"` all start on one cell, and with `"random"` they are spread out.
+    """
+
+    metadata = PursuitEnv.metadata | {"name": "pursuit_fleet_v0", "is_parallelizable": True}
+
+    def __init__(
+        self,
+        n_attackers: int = 4,
+        *,
+        observation: str = "sensors",
+        actions: str = "cell",
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        size = checks.whole_number("n_attackers", n_attackers, MIN_ATTACKERS, MAX_ATTACKERS)
+        # Not `rules`, by which single-attacker agents and beliefs recognise an env that they can follow.
+        self.fleet_rules = rules = from_options(**options)
+        self.observation_kind = checks.one_of("observation for a fleet", observation, ("sensors", "features"))
+        self.action_kind = checks.one_of("actions", actions, ACTIONS)
+        self._renderer = Renderer(render_mode, self.metadata)
+        self.render_mode, self.metadata = render_mode, self._renderer.metadata
+        self._observer = Observer(rules, observation, size)
+        self._hunt = FleetHunt(rules, size, offsets=actions == "offset")
+        self.possible_agents = [f"attacker_{index}" for index in range(size)]
+        self.agents: list[str] = []
+        self.observation_spaces = {name: self._observation_space() for name in self.possible_agents}
+        self.action_spaces = {name: spaces.Discrete(self._hunt.batch.action_count) for name in self.possible_agents}
+        self.state_space = spaces.Box(0.0, 1.0, (state_width(rules, size),), np.float32)
+        self._in_order = itemgetter(*self.possible_agents)
+        self._all_false = dict.fromkeys(self.possible_agents, False)
+        self._started, self._pool = False, 0
+
+    def _observation_space(self) -> spaces.Space:
+        if self._observer.is_plain:
+            return spaces.MultiDiscrete(np.append(view_bounds(self.fleet_rules, False), 2))
+        return spaces.Box(-1.0, 1.0, (spaces.flatdim(self._observer.space()) + FLEET_FEATURES,), np.float32)
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
+        if seed is None and not options and self._started:
+            views = self._hunt.start_next()
+        elif seed is None and self._started:
+            views = self._hunt.start(next_seeds(self._hunt.batch.games), options or {})
+        else:
+            word = seed_word(np.random.SeedSequence().entropy if seed is None else seed)
+            views = self._hunt.start(np.array([word]), options or {})
+        self.agents = self.possible_agents.copy()
+        self._started, self._pool = True, self.fleet_rules.fuel
+        return self._observe(views), {name: {} for name in self.agents}
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        names = self.agents
+        if not names:
+            self._require_started()
+            raise GameOverError("the game has ended: call reset() before the next step")
+        try:
+            chosen = np.array(self._in_order(actions))
+            usual = chosen.dtype is _INT64 and chosen.ndim == 1 and len(actions) == len(names)
+        except (LookupError, TypeError, ValueError):
+            usual = False
+        views, (outcome, pool) = self._hunt.step(chosen if usual else self._checked(actions))
+        if outcome == REFUSED:
+            self._checked(actions)
+        rewards = dict.fromkeys(names, float(pool - self._pool))
+        self._pool = pool
+        infos: dict[str, dict[str, Any]]
+        if outcome == RUNNING:
+            terminations, infos = self._all_false.copy(), {name: {} for name in names}
+        else:
+            info = {"score": pool, "outcome": OUTCOMES[outcome], "is_success": outcome == KILL}
+            terminations, infos, self.agents = dict.fromkeys(names, True), {name: info.copy() for name in names}, []
+        return self._observe(views), rewards, terminations, self._all_false.copy(), infos
+
+    def _checked(self, actions: Any) -> Array:
+        """The slow way to read actions, which takes every kind of integer and says what is wrong."""
+        if not isinstance(actions, Mapping):
+            raise TypeError(f"actions must be a dict with one for each agent, not {type(actions).__name__}")
+        if strangers := [name for name in actions if name not in self.action_spaces]:
+            raise ValueError(f"{strangers[0]!r} is no agent: they are attacker_0 to {self.possible_agents[-1]}")
+        chosen = []
+        for name in self.possible_agents:
+            if name not in actions:
+                raise ValueError(f"there is no action for {name}: every agent needs one, even when it is sunk")
+            try:
+                chosen.append(checked_action(actions[name], self._hunt.batch.action_count))
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"{name}: {error}") from None
+        return np.array(chosen, np.int64)
+
+    def _observe(self, views: Array) -> dict[str, Array]:
+        if self.render_mode == "human":
+            self.render()
+        if not self._observer.is_plain:
+            others = np.zeros((len(views), FLEET_FEATURES), np.float32)
+            write_fleet_features(views, others)
+            views = np.hstack([self._observer.encode(views[:, :AFLOAT].copy()), others])
+        return dict(zip(self.possible_agents, views, strict=False))  # strict would wait for numpy's slow IndexError
+
+    def _require_started(self) -> None:
+        if not self._started:
+            raise NotStartedError
+
+    def state(self) -> Array:
+        """For a centralised critic, as fractions: the target's row and column, its waypoint's, the clock, the alert
+        and the pool; each attacker's row, column, whether it is afloat and its one-hot reading; a generated map."""
+        self._require_started()
+        return state_of(self._hunt)
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        self._require_started()
+        batch, members = self._hunt.batch, self._hunt.members
+        scene, cycles = slot_scene(batch, 0), int(batch.games["legs"][0])
+        squares = batch.atlas[0][0][["row", "col"]][members["cell"]].tolist()
+        marks = list(map(Mark, squares, members["reading"].tolist()))
+        afloat = [mark for mark, member in zip(marks, members, strict=True) if member["afloat"]]
+        contacts = f"Contacts: {np.count_nonzero(members['reading'])}" if cycles else "No reading yet"
+        scene = dataclasses.replace(
+            scene,
+            attackers=afloat,
+            wrecks=[square for square, member in zip(squares, members, strict=True) if not member["afloat"]],
+            title=f"Cycle {cycles:,}, {len(afloat)} of {len(members)} afloat",
+            status=scene.status if scene.outcome else contacts,
+        )
+        return self._renderer.render(scene)
+
+    def close(self) -> None:
+        self._renderer.close()
+
+
+def parallel_env(n_attackers: int = 4, **options: Any) -> FleetEnv:
+    """A fleet with any option of `Pursuit-v0`. See `FleetEnv`."""
+    return FleetEnv(n_attackers, **options)

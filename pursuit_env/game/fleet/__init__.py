@@ -1,0 +1,1 @@
+"""Many attackers and one target. docs/fleet.md has the rules."""
