@@ -16,11 +16,11 @@ from ..view import write_view
 
 MEMBER = np.dtype(
     [
-        ("stream", np.uint64),  # its sensors'
         ("cell", np.int32),
         ("reading", np.int32),
         ("moves", np.int32),  # to this cycle's destination
         ("afloat", np.bool_),
+        ("stream", np.uint64),  # its sensors'
     ],
     align=True,
 )
