@@ -17,6 +17,15 @@ TASKS: dict[str, dict[str, Any]] = {
     "PursuitIslands-v0": {"layout": "islands", "start": "random", **_MURKY_SENSORS},
     "PursuitEvasive-v0": {"target": "evasive"},
 }
+# Mean returns, which are scores less the fuel, about five points below the leaderboard's best honest agent.
+REWARD_THRESHOLDS = {
+    "Pursuit-v0": 15.0,
+    "PursuitLarge-v0": 4.0,
+    "PursuitNoisy-v0": 6.0,
+    "PursuitMurky-v0": -24.0,
+    "PursuitIslands-v0": -23.0,
+    "PursuitEvasive-v0": 12.0,
+}
 ENTRY_POINT = "pursuit_env:PursuitEnv"
 ADAPTER_OPTIONS = ("observation", "actions", "render_mode")
 
@@ -24,7 +33,13 @@ ADAPTER_OPTIONS = ("observation", "actions", "render_mode")
 def register_tasks() -> None:
     for env_id, options in TASKS.items():
         if env_id not in gym.registry:
-            gym.register(env_id, ENTRY_POINT, vector_entry_point="pursuit_env:PursuitVectorEnv", kwargs=options)
+            gym.register(
+                env_id,
+                ENTRY_POINT,
+                vector_entry_point="pursuit_env:PursuitVectorEnv",
+                kwargs=options,
+                reward_threshold=REWARD_THRESHOLDS.get(env_id),
+            )
 
 
 def task_options(env_id: str, **options: Any) -> dict[str, Any]:

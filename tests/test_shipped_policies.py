@@ -7,16 +7,35 @@ from common import python
 
 import baselines
 from baselines.agents.base import UnfitError
+from baselines.agents.inputs import KINDS
 from baselines.agents.policy_file import read_policy
 from baselines.agents.trained import SHIPPED, shipped_files
 from baselines.benchmark import standings
 from baselines.cli import main
-from pursuit_env.tasks import task_rules
+from pursuit_env.tasks import TASKS, task_rules
 
 
-@pytest.mark.parametrize(("env_id", "floor"), [("Pursuit-v0", 114), ("PursuitMurky-v0", 122)])
-def test_ppo_keeps_its_score(env_id, floor):
-    assert baselines.evaluate("ppo", env_id).score.mean >= floor
+@pytest.mark.parametrize(
+    ("name", "env_id", "games", "floor"),
+    [
+        ("ppo", "Pursuit-v0", 10_000, 114),
+        ("ppo", "PursuitMurky-v0", 10_000, 122),
+        ("ppo-belief", "Pursuit-v0", 2000, 118),
+        ("ppo-belief", "PursuitMurky-v0", 2000, 136),
+    ],
+)
+def test_a_policy_keeps_its_score(name, env_id, games, floor):
+    assert baselines.evaluate(name, env_id, games=games).score.mean >= floor
+
+
+@pytest.mark.parametrize("env_id", TASKS)
+def test_every_task_has_ppo_a_policy_that_remembers_and_a_threshold_beyond_cpfams(env_id):
+    seeds = {kind: list(shipped_files(kind, env_id)) for kind in KINDS}
+    assert seeds["ppo"] == [1, 2, 3]
+    assert [1, 2, 3] in (seeds["ppo-lstm"], seeds["ppo-belief"])
+    threshold = gym.spec(env_id).reward_threshold + task_rules(env_id).fuel
+    cpfams, oracle = (baselines.evaluate(name, env_id, games=100).score for name in ("cpfams", "oracle"))
+    assert cpfams.high < threshold < oracle.low
 
 
 def test_each_file_holds_what_its_name_says():

@@ -105,8 +105,8 @@ def _page(board: Board, games: int, command: str, picture: str | None) -> str:
     if picture:
         parts += [
             "## Learning curves",
-            "A line for each training seed. Actions are sampled in training, so a curve lies a little below the "
-            "policy's score. The level lines are from the tables above.",
+            "A line for each training seed, from its training games, in which actions are sampled. The level lines "
+            "are from the tables above. A curve that still rises at its end would gain from a larger budget.",
             f"![Mean score against training steps, for each task]({picture})",
         ]
     return "\n\n".join(parts) + "\n"

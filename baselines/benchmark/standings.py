@@ -25,7 +25,7 @@ from .results import Result
 from .workers import Workers
 
 FORMAT = 1
-SLOW_AGENTS = {"pomcp": 20}  # each plays one in so many of the games
+SLOW_AGENTS = {"pomcp": 5}  # each plays one in so many of the games
 _REPLAYED = 100  # one in so many kept games is played again, to see that the agent has not changed
 _BY_GAME = ("seeds", "scores", "outcomes", "steps")
 

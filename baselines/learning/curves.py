@@ -8,12 +8,15 @@ from pursuit_env.game.jit import Array
 
 from ..agents.inputs import KINDS
 from ..benchmark.plots import COLOURS
+from .plan import ROLLOUTS_PER_STAGE
 
 _POINTS = 60
 _DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
 
 
 def _smoothed(curve: Array) -> Array:
+    if len(curve) > 1:  # a stage begins new games, so only the short ones, mostly wins, end in its first rollout
+        curve = np.delete(curve, np.s_[::ROLLOUTS_PER_STAGE], axis=0)
     curve = curve[np.isfinite(curve[:, 1])]
     return np.array([part.mean(0) for part in np.array_split(curve, _POINTS) if len(part)]).reshape(-1, 2)
 

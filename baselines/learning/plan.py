@@ -11,6 +11,7 @@ from pursuit_env.tasks import ADAPTER_OPTIONS, task_rules
 from ..agents.inputs import BELIEF, KINDS
 
 MAX_STEPS = 10**9
+ROLLOUTS_PER_STAGE = 16
 # A benchmark draws its maps from all 2**63 seeds, so one game in 2**31 has one of these.
 TRAINING_MAPS = (0, 2**32)
 

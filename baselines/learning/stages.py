@@ -23,7 +23,7 @@ from pursuit_env.sb3 import make_vec_env
 from ..agents.inputs import BELIEF, RECURRENT, Inputs, input_width
 from ..agents.policy_file import SavedPolicy, rules_summary
 from .networks import FeedForwardPolicy, LstmPolicy, LstmPPO, actor_weights
-from .plan import Plan
+from .plan import ROLLOUTS_PER_STAGE, Plan
 
 with needs_extra("train"):
     import torch
@@ -33,7 +33,6 @@ with needs_extra("train"):
     from stable_baselines3.common.vec_env import VecEnvWrapper
 
 FORMAT = 1
-ROLLOUTS_PER_STAGE = 16
 REWARD_SCALE = 50
 _ONE_STAGE_AT_A_TIME = threading.Lock()  # SB3's chance is global, and a Dask worker may have several threads
 _LOSSES = ("entropy_loss", "value_loss", "approx_kl", "explained_variance")
