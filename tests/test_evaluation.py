@@ -9,6 +9,7 @@ from stable_baselines3.common.vec_env import VecFrameStack
 
 import baselines
 from baselines.benchmark.intervals import mean_interval, share_interval
+from pursuit_env import ExactBelief
 
 
 class Foreign:
@@ -60,6 +61,18 @@ def test_a_recurrent_state_and_masks_are_passed():
 
     result = baselines.evaluate(Counter(), games=600, env_options={"target": "stationary", "detection": 0.0})
     assert set(zip(result.steps, result.scores, strict=True)) == {(3, 137), (17, 0)}
+
+
+def test_episode_start_marks_the_first_observation_of_a_game():
+    class OnTheBelief:
+        def predict(self, observation, state=None, episode_start=None, deterministic=False):
+            if state is None:
+                (state := ExactBelief(gym.make("Pursuit-v0"))).reset(observation)
+            else:
+                state.update(observation, episode_start)  # refuses a wrong flag
+            return state.grid().reshape(len(observation), -1).argmax(1), state
+
+    assert baselines.evaluate(OnTheBelief(), games=40).wins.mean() > 0.4
 
 
 def test_results_do_not_depend_on_the_batches_or_the_workers():

@@ -69,9 +69,9 @@ def play_policy(policy: Policy, seeds: Array) -> Played:
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise TypeError(f"predict must return (actions, state), not {type(answer).__name__}")
             actions, state = answer
-            observations, starts, outcomes, scores = games.step(actions)
+            observations, starts, ended, outcomes, scores = games.step(actions)
             legs += 1
-            ended = running & starts
+            ended = running & ended
             if (outcomes[ended] == RUNNING).any():
                 raise ValueError("a wrapper cut a game short, so it has no score: leave time limits out of wrap")
             played["outcome"][ended], played["pool"][ended], played["legs"][ended] = (

@@ -14,14 +14,15 @@ from pursuit_env.game.leg import OUTCOMES
 
 Wrap = Callable[[Any], Any]
 
-# observations, ended, outcomes, scores
-Step = tuple[Any, Array, Array, Array]
+# the observations, which of them begin a game, which games ended, their outcomes and their scores
+Step = tuple[Any, Array, Array, Array, Array]
 
 
 class _GymnasiumGames:
     def __init__(self, envs: Any, seeds: Array) -> None:
         self._envs, self._seeds = envs, seeds.tolist()
         self.action_count = getattr(envs.single_action_space, "n", 0)
+        self._ended = np.zeros(len(seeds), np.bool_)
 
     def reset(self) -> Any:
         return self._envs.reset(seed=self._seeds)[0]
@@ -35,7 +36,8 @@ class _GymnasiumGames:
         outcomes, scores = np.zeros((2, len(terminated)), np.int64)
         if "outcome" in infos:
             outcomes[:], scores[:] = [OUTCOMES.index(name) for name in infos["outcome"]], infos["score"]
-        return observations, terminated | truncated, outcomes, scores
+        starts, self._ended = self._ended, terminated | truncated  # a game restarts on the step after its end
+        return observations, starts, self._ended.copy(), outcomes, scores
 
     def close(self) -> None:
         self._envs.close()
@@ -59,7 +61,7 @@ class _Sb3Games:
     def step(self, actions: Any) -> Step:
         observations, _, dones, infos = self._envs.step(actions)
         outcomes = np.array([OUTCOMES.index(info.get("outcome")) for info in infos])
-        return observations, dones, outcomes, np.array([info.get("score", 0) for info in infos])
+        return observations, dones, dones, outcomes, np.array([info.get("score", 0) for info in infos])
 
     def close(self) -> None:
         self._envs.close()
