@@ -9,7 +9,7 @@ from .game.belief import Beliefs, check_belief_fits
 from .game.checks import fits_in_memory
 from .game.jit import Array
 from .game.tracker import Tracker, checked_flags, checked_views
-from .game.view import POOL, READING, view_bounds
+from .game.view import POOL, READING, SENSOR_WIDTH, view_bounds
 from .tasks import base_env
 
 
@@ -52,14 +52,14 @@ class ExactBelief:
         self._take(beliefs, views, checked_flags("episode_start", episode_start, len(views)))
 
     def _take(self, beliefs: Beliefs, views: Array, fresh: Array) -> None:
-        if (wrong := fresh & ((views[:, POOL] != self._rules.fuel) | (views[:, READING] != 0))).any():
-            raise ValueError(
-                f"{views[wrong.argmax(), :4].tolist()} cannot begin a game: that has a full pool and no reading"
-            )
-        tracks = beliefs.tracker.tracks.copy()
+        for first in views[fresh, :SENSOR_WIDTH].tolist():
+            if first[POOL] != self._rules.fuel or first[READING]:
+                raise ValueError(f"{first} cannot begin a game: that has a full pool and no reading")
+        tracks = beliefs.tracker.tracks
+        saved = tracks.tobytes()  # much quicker than numpy's copy of nested records
         beliefs.tracker.update(views, fresh)
-        if (impossible := beliefs.update()).any():
-            beliefs.tracker.tracks[impossible] = tracks[impossible]
+        if np.count_nonzero(impossible := beliefs.update()):
+            tracks[impossible] = np.frombuffer(saved, tracks.dtype)[impossible]
             slot = impossible.argmax()
             raise ValueError(
                 f"impossible history{f' in game {slot}' * (not self._single)}: no target explains the observation "

@@ -187,11 +187,20 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             self._renderer.close()
 
 
+def _outcome_names(outcomes: Array, flags: Array) -> Array:
+    if len(outcomes) < 2048:
+        return _OUTCOME_NAMES.take(outcomes)
+    # No thread can share this work, so in a large batch it pays to touch only the games that ended.
+    names, ended = np.empty(len(outcomes), object), flags[TERMINATED].nonzero()[0]
+    names[ended] = _OUTCOME_NAMES.take(outcomes.take(ended))
+    return names
+
+
 def _infos(flags: Array, scores: Array, outcomes: Array) -> dict[str, Any]:
     return {
         "score": scores,
         "_score": flags[HAS_SCORE],
-        "outcome": _OUTCOME_NAMES.take(outcomes),
+        "outcome": _outcome_names(outcomes, flags),
         "_outcome": flags[HAS_OUTCOME],
         "is_success": flags[WON],
         "_is_success": flags[HAS_WON],

@@ -80,6 +80,15 @@ def test_a_wrong_action_steps_no_env(actions, error, message, threads):
     assert data_equivalence(envs.step(strided), untouched.step([45] * 3))
 
 
+def test_a_large_batch_on_threads_names_each_outcome():
+    large, small = gym.make_vec("Pursuit-v0", 4096, threads=2, fuel=23), gym.make_vec("Pursuit-v0", 500, fuel=23)
+    large.reset(seed=0)
+    small.reset(seed=4096 - 500)
+    names = large.step(np.full(4096, 135))[4]["outcome"][-500:].tolist()
+    assert names == small.step(np.full(500, 135))[4]["outcome"].tolist()
+    assert {None, "kill", "out_of_fuel"} <= set(names)
+
+
 def test_steps_and_resets_out_of_turn():
     envs = gym.make_vec("Pursuit-v0", 2, autoreset_mode="Disabled", fuel=1, max_episode_steps=-1)
     with pytest.raises(gym.error.ResetNeeded):

@@ -19,6 +19,7 @@ from .view import view_bounds
 
 PINS = ("attacker", "target", "waypoint")
 MAX_THREADS = 256
+_WAKING_SLOTS = 1536
 _INT64 = np.dtype(np.int64)
 
 # endings, views, final views, rewards, flags, scores, outcomes
@@ -60,7 +61,9 @@ class Batch:
         )
         self._keeps_final_views = when_over == stepping.RESTART_SAME_STEP
         parts = min(checks.whole_number("threads", threads, 1, MAX_THREADS), size)
-        self._spans = list(pairwise(size * part // parts for part in range(parts + 1)))
+        # This thread takes a little more, so that the others, which wake late, do not keep it waiting.
+        extra = min(_WAKING_SLOTS, size // 8)
+        self._spans = list(pairwise([0, *(extra + (size - extra) * part // parts for part in range(1, parts + 1))]))
         self._pools: dict[int, ThreadPoolExecutor] = {}  # by process, because a fork copies no threads
 
     def __getstate__(self) -> dict[str, Any]:

@@ -12,7 +12,6 @@ import numpy as np
 from . import checks
 from .jit import Array, Record, inline, int64, kernel, simd_kernel
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
-from .maps import MAX_SIDE
 from .routes import MAX_TABLE_CELLS, next_cell
 from .rules import ROAMING, Rules
 from .sea import LAND, Atlas, Sea, own_or_shared, sea_of
@@ -22,8 +21,6 @@ from .tracker import Tracker
 
 MAX_BELIEF_CELLS = MAX_TABLE_CELLS
 SCALE, MOVING, RESTING = range(3)
-
-Area = tuple[int, int, int, int]  # top, left, bottom, right, all included
 
 
 @kernel
@@ -50,10 +47,16 @@ def _source(cells: Array, joint: Array, totals: Array, cell: int, direction: int
 
 @simd_kernel
 def _advance_within(
-    area: Area, cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array
+    moves: Array,
+    reach: float,
+    cells: Array,
+    inflow: Array,
+    joint: Array,
+    totals: Array,
+    new_joint: Array,
+    new_totals: Array,
 ) -> None:
-    """A turn that drops whatever ends outside an area."""
-    top, left, bottom, right = area
+    """A turn that drops whatever ends on a cell whose `moves` are beyond reach."""
     for cell in range(len(cells)):
         north, north_scale, north_share = _source(cells, joint, totals, cell, 0)
         east, east_scale, east_share = _source(cells, joint, totals, cell, 1)
@@ -61,8 +64,7 @@ def _advance_within(
         west, west_scale, west_share = _source(cells, joint, totals, cell, 3)
         shares = north_share + east_share + south_share + west_share
         resting, moving = totals[RESTING, cell] * (1 / len(cells)), 0.0
-        inside = top <= cells[cell].row <= bottom and left <= cells[cell].col <= right
-        if inside and shares + north_scale + east_scale + south_scale + west_scale > 0:
+        if moves[cell] <= reach and shares + north_scale + east_scale + south_scale + west_scale > 0:
             resting += shares + north[cell] * north_scale + east[cell] * east_scale
             resting += south[cell] * south_scale + west[cell] * west_scale
             row, bits = new_joint[cell], inflow[cell]
@@ -83,7 +85,7 @@ def _advance_within(
 @inline
 def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array) -> None:
     """One turn of a roaming target, from one belief into another. Every entry of both joints must be finite."""
-    _advance_within((0, 0, MAX_SIDE, MAX_SIDE), cells, inflow, joint, totals, new_joint, new_totals)
+    _advance_within(totals[SCALE], np.inf, cells, inflow, joint, totals, new_joint, new_totals)
 
 
 @inline
@@ -115,14 +117,22 @@ def _explains(rules: Record, track: Record, outcome: int) -> bool:
 
 
 @inline
-def _area_round(sea: Sea, chances: Array, attacker: int) -> Area:
-    """The least area that holds the attacker and every cell with a chance."""
-    top, left, bottom, right = MAX_SIDE, MAX_SIDE, 0, 0
-    for index, cell in enumerate(sea.cells):
-        if chances[index] > 0 or index == attacker:
-            top, left = min(top, cell.row), min(left, cell.col)
-            bottom, right = max(bottom, cell.row), max(right, cell.col)
-    return top, left, bottom, right
+def _count_moves(cells: Array, chances: Array, attacker: int, most: int, moves: Array, queue: Array) -> None:
+    """The moves from each cell to the attacker or to any cell with a chance, where that is at most `most`."""
+    queued = 0
+    for cell in range(len(cells)):
+        wanted = chances[cell] > 0 or cell == attacker
+        moves[cell], queue[queued] = 0 if wanted else most + 1, cell
+        queued += wanted
+    head = 0
+    while head < queued < len(cells):
+        cell = int64(queue[head])
+        head += 1
+        for direction in range(4):
+            neighbour = cells[cell].neighbours[direction]
+            if neighbour != LAND and moves[neighbour] > moves[cell] + 1:
+                moves[neighbour], queue[queued] = moves[cell] + 1, neighbour
+                queued += 1
 
 
 @kernel
@@ -150,9 +160,10 @@ def _observe_leg(
     for cell in range(water):
         seen[cell] = 1.0 if dry else likelihood(rules, sea, here, cell, track.now.reading) * read
     seen[here] = killed or dry
-    top, left, bottom, right = _area_round(sea, seen, here)
 
     current, side, turns = joint, 0, turns_within(before.clock, before.alerted, ticks) * (rules.target == ROAMING)
+    moves = spare_totals[2, 2]
+    _count_moves(sea.cells, seen, here, turns, moves, spare_totals[1, 0])
     for total in range(3):
         _copy(totals[total], spare_totals[side, total])
     cell, taken = int64(before.cell), 0
@@ -170,9 +181,8 @@ def _observe_leg(
                 sums[SCALE, here] = sums[RESTING, here] = 0.0
         if taken < min(turns, turns_within(before.clock, before.alerted, tick)):
             taken += 1
-            reach = turns - taken  # a target further than this from the area cannot have given the reading
-            area = top - reach, left - reach, bottom + reach, right + reach
-            _advance_within(area, sea.cells, inflow, current, sums, spare[1 - side], spare_totals[1 - side])
+            reach = 1.0 * (turns - taken)  # a target that is further off cannot give the reading in time
+            _advance_within(moves, reach, sea.cells, inflow, current, sums, spare[1 - side], spare_totals[1 - side])
             current, side = spare[1 - side], 1 - side
 
     sums, evidence = spare_totals[side], 0.0

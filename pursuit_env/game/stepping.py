@@ -109,7 +109,11 @@ def step_one(setups: Array, atlas: Atlas, games: Array, action: int, view: Array
 @kernel
 def first_refused(setups: Array, games: Array, actions: Array) -> int:
     """The first slot that cannot take its action, or -1. An action that a step would ignore is not checked."""
-    setup = setups[0]
+    setup, doubts = setups[0], 0
+    for slot in range(len(games)):  # no branches, so the usual case takes wide instructions
+        doubts += (actions[slot] < 0) | (actions[slot] >= setup.action_count)
+    if not doubts and setup.when_over != REFUSE:
+        return -1
     for slot in range(len(games)):
         wrong = not 0 <= actions[slot] < setup.action_count
         if wrong and not _is_over(setup, games[slot]):

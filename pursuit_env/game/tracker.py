@@ -133,13 +133,13 @@ class Tracker:
             checks.fits_in_memory(f"the routes of {size:,} maps", 4 * size * rules.water**2)
             self.atlas = (*self.atlas[:2], np.zeros((size, rules.water, rules.water), np.uint32))
         self.tracks = np.zeros(size, TRACK)
-        self._started = np.zeros(size, np.bool_)
+        self._started, self._everyone = np.zeros(size, np.bool_), np.ones(size, np.bool_)
         self._bounds = view_bounds(rules, full_view)
         self._scratch = np.empty((2, rules.rows * rules.cols), np.uint32)
 
     def update(self, views: Array, fresh: Array, active: Array | None = None) -> None:
         """Take a view for each active slot. A fresh one begins a game, and so does a slot's first."""
-        active = np.ones(self.size, np.bool_) if active is None else active
+        active = self._everyone if active is None else active
         fresh = fresh | ~self._started
         fault, slot = _update(
             self.atlas, self.rules.generated, self._bounds, self.tracks, views, fresh, active, self._scratch
@@ -177,4 +177,6 @@ def checked_flags(name: str, flags: Any, size: int) -> Array:
         raise TypeError(f"{name} must be booleans, not {array.dtype}")
     if array.shape not in ((), (1,), (size,)):
         raise ValueError(f"{name} must have shape ({size},), one for each observation, not {array.shape}")
-    return np.broadcast_to(array, size).astype(np.bool_)
+    flags = np.empty(size, np.bool_)
+    flags[:] = array
+    return flags
