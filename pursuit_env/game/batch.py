@@ -19,7 +19,7 @@ from .view import view_bounds
 
 PINS = ("attacker", "target", "waypoint")
 MAX_THREADS = 256
-_WAKING_SLOTS = 1536
+_WAKING_SLOTS = 640
 _INT64 = np.dtype(np.int64)
 
 # endings, views, final views, rewards, flags, scores, outcomes
