@@ -1,8 +1,11 @@
+import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,6 +20,17 @@ def wait_for(condition):
     raise TimeoutError
 
 
+def is_worker(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return any("popen_loky" in word for word in process.cmdline())
+    return False
+
+
+def holds_interrupts(process):
+    blocked = re.search(r"SigBlk:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    return int(blocked, 16) >> (signal.SIGINT - 1) & 1
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -24,7 +38,7 @@ def is_gone(process):
         return True
 
 
-@pytest.mark.skipif(os.name != "posix", reason="signals a process group")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize("worker_seconds", [0, 2], ids=["starting", "playing"])
 def test_ctrl_c_leaves_no_file_and_no_process(tmp_path, worker_seconds):
     (tmp_path / "games.csv").write_text("an earlier result")
@@ -40,8 +54,9 @@ def test_ctrl_c_leaves_no_file_and_no_process(tmp_path, worker_seconds):
     )
     try:
         parent = psutil.Process(command.pid)
-        wait_for(lambda: sum(any("popen_loky" in word for word in child.cmdline()) for child in parent.children()) == 2)
+        wait_for(lambda: sum(map(is_worker, parent.children())) == 2)
         children = parent.children()
+        assert all(map(holds_interrupts, filter(is_worker, children)))
         wait_for(lambda: max(child.cpu_times().user for child in children) >= worker_seconds)
         os.killpg(command.pid, signal.SIGINT)  # as a terminal does
         assert (command.communicate(timeout=120)[1], command.returncode) == ("pursuit: interrupted\n", 130)

@@ -1,10 +1,12 @@
 """Running many jobs, here, on other processes or on a cluster."""
 
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
 from itertools import islice
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from pursuit_env.game import checks
@@ -70,6 +72,8 @@ def open_workers(workers: int | str | Workers) -> Iterator[Workers]:
         # Unlike the standard pool, loky's takes lambdas and needs no `if __name__ == "__main__"` in a script.
         from loky import ProcessPoolExecutor
 
+        if os.name == "posix":  # started later, with the first worker, it would undo _interrupts_held
+            resource_tracker.ensure_running()
         executor = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_the_parent, env=_ONE_THREAD)
         try:
             yield Workers(executor, workers)
