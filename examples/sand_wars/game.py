@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 WALL, CATAPULT, THROW = range(3)
-ACTION_NAMES = ("wall", "catapult", "throw")
 
 Player = Callable[[NDArray[np.float32], int], int]
 """Chooses an action from the features, as that player sees them, and the number of the round."""
