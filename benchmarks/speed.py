@@ -15,7 +15,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -23,6 +22,7 @@ import numpy as np
 
 import baselines
 import pursuit_env
+from baselines.benchmark.text import processor
 
 ROUNDS = 7
 
@@ -212,10 +212,7 @@ def rate(work: Work, seconds: float, clock: Callable[[], float]) -> float:
 
 
 def hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    name = next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), platform.machine())
-    return f"{name}, {os.cpu_count()} cores, Python {platform.python_version()}, gymnasium {gym.__version__}"
+    return f"{processor()}, {os.cpu_count()} cores, Python {platform.python_version()}, gymnasium {gym.__version__}"
 
 
 def main() -> None:

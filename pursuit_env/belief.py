@@ -8,6 +8,7 @@ import numpy as np
 from .game.belief import Beliefs, check_belief_fits
 from .game.checks import fits_in_memory
 from .game.jit import Array
+from .game.sea import map_of
 from .game.tracker import Tracker, checked_flags, checked_views
 from .game.view import POOL, READING, SENSOR_WIDTH, view_bounds
 from .tasks import base_env
@@ -83,7 +84,7 @@ class ExactBelief:
         fits_in_memory("the joint belief", 8 * math.prod(shape))
         joints = np.zeros(shape)
         for slot, joint in enumerate(joints):
-            cells = beliefs.tracker.atlas[0][slot * rules.generated]
+            cells, _ = map_of(beliefs.tracker.atlas, slot)
             rows, cols = cells["row"], cells["col"]
             joint[rows[:, None], cols[:, None], rows, cols] = Beliefs.joint_of(
                 beliefs.joints[slot], beliefs.totals[slot]

@@ -12,6 +12,7 @@ from .game.batch import Batch
 from .game.belief import Beliefs
 from .game.leg import OUTCOMES
 from .game.queries import land_of
+from .game.sea import map_of
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 
@@ -43,7 +44,7 @@ class Renderer:
 
 
 def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene:
-    game, cells = batch.games[slot], batch.atlas[0][slot * batch.rules.generated]
+    game, (cells, _) = batch.games[slot], map_of(batch.atlas, slot)
     attacker, target = (cells[["row", "col"]][game[name]["cell"]].item() for name in ("attacker", "target"))
     outcome, pool, legs = OUTCOMES[game["outcome"]], int(game["pool"]), int(game["legs"])
     reading = int(game["attacker"]["reading"]) if legs and not outcome else None

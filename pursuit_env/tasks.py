@@ -49,9 +49,13 @@ def task_options(env_id: str, **options: Any) -> dict[str, Any]:
     return gym.registry[checks.one_of("env id", name, ours)].kwargs | options
 
 
+def rule_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Without those that only shape the observations, actions and pictures."""
+    return {name: value for name, value in options.items() if name not in ADAPTER_OPTIONS}
+
+
 def task_rules(env_id: str, **options: Any) -> Rules:
-    merged = task_options(env_id, **options)
-    return from_options(**{name: value for name, value in merged.items() if name not in ADAPTER_OPTIONS})
+    return from_options(**rule_options(task_options(env_id, **options)))
 
 
 def base_env(env: Any) -> Any:

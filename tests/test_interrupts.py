@@ -4,20 +4,11 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
-from common import ROOT
-
-
-def wait_for(condition):
-    for _ in range(6000):
-        if answer := condition():
-            return answer
-        time.sleep(0.02)
-    raise TimeoutError
+from common import ROOT, wait_for
 
 
 def is_worker(process):

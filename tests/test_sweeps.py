@@ -6,11 +6,11 @@ import re
 import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
 import pytest
+from common import wait_for
 from PIL import Image
 
 import baselines
@@ -268,13 +268,6 @@ def _processes_in(session):
     return found
 
 
-def _wait_for(condition):
-    deadline = time.monotonic() + 300
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_ctrl_c_on_two_workers_leaves_whole_files_and_no_process(sweep):
     sweep.file.write_text("games = [1500, 5000000]")
@@ -284,7 +277,7 @@ def test_ctrl_c_on_two_workers_leaves_whole_files_and_no_process(sweep):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:  # fmt: skip
         try:
-            _wait_for(lambda: sweep.csv.exists() or process.poll() is not None)
+            wait_for(lambda: sweep.csv.exists() or process.poll() is not None, 300)
             assert len(_processes_in(process.pid)) >= 3
         finally:
             os.killpg(process.pid, signal.SIGINT)
@@ -292,6 +285,6 @@ def test_ctrl_c_on_two_workers_leaves_whole_files_and_no_process(sweep):
     assert process.returncode == 130
     assert "1 of 2 points are saved" in errors
     assert "Traceback" not in errors
-    _wait_for(lambda: not _processes_in(process.pid))
+    wait_for(lambda: not _processes_in(process.pid))
     assert sorted(os.listdir(sweep.folder)) == ["mine.csv", "mine.progress", "mine.toml"]
     assert float(sweep.rows()[0]["score"]) == pytest.approx(baselines.evaluate("cpfams", games=1500).score.mean, 1e-5)

@@ -1,5 +1,6 @@
 """What every named agent shares: stable-baselines3's `predict`, over a batch."""
 
+import importlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,12 @@ _AGENT_STREAM = stream_name("agent")
 
 class UnfitError(ValueError):
     """An agent cannot play this task or map."""
+
+
+def load(place: str) -> Any:
+    """What "module:name" in this folder names. It is imported only now, so that a start loads only what it uses."""
+    module, attribute = place.split(":")
+    return getattr(importlib.import_module(f".{module}", __package__), attribute)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """An agent made of a filter, which says where the target may be, and a selection rule, which says where to go."""
 
-import importlib
 import inspect
 from abc import ABC, abstractmethod
 from typing import Any
@@ -12,7 +11,7 @@ from pursuit_env.game.jit import Array
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker
 
-from .base import Agent, Memory
+from .base import Agent, Memory, load
 
 MAX_PARTICLES = 1_000_000
 
@@ -57,8 +56,7 @@ class Selection(ABC):
 
 
 def _part(kind: str, name: str, parts: dict[str, str]) -> tuple[Any, list[str]]:
-    module, attribute = parts[checks.one_of(kind, name, parts)].split(":")
-    part = getattr(importlib.import_module(f".{module}", __package__), attribute)
+    part = load(parts[checks.one_of(kind, name, parts)])
     return part, list(inspect.signature(part).parameters)[1:]
 
 

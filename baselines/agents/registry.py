@@ -1,6 +1,5 @@
 """The agents' names."""
 
-import importlib
 import inspect
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ from pursuit_env.game import checks
 from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import base_env
 
-from .base import Agent
+from .base import Agent, load
 
 
 class Entry(NamedTuple):
@@ -43,8 +42,7 @@ AGENTS = {
 def build(name: str, rules: Rules, /, seed: int | None = 0, **options: Any) -> Agent:
     """A named agent for some rules. Raises UnfitError if it cannot play them."""
     entry = AGENTS[checks.one_of("agent", name, AGENTS)]
-    module, attribute = entry.factory.split(":")
-    factory = getattr(importlib.import_module(f".{module}", __package__), attribute)
+    factory = load(entry.factory)
     _, *parameters = inspect.signature(factory).parameters.values()
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         for option in options:

@@ -16,7 +16,7 @@ from pursuit_env.extras import needs_extra
 from pursuit_env.game.actions import ACTIONS, action_count
 from pursuit_env.game.rules import Rules
 from pursuit_env.observations import OBSERVATIONS, Observer
-from pursuit_env.tasks import ADAPTER_OPTIONS, task_options, task_rules
+from pursuit_env.tasks import rule_options, task_options, task_rules
 
 from ..agents.base import Agent, UnfitError
 from ..agents.recipes import read_recipe
@@ -112,7 +112,7 @@ def _observation_space(rules: Rules, kind: str) -> spaces.Space | None:
 def _options_for(name: str, agent: Any, rules: Rules, options: dict[str, Any]) -> dict[str, Any]:
     """A policy's spaces tell its observation and actions. Where they do not, the given options hold."""
     if isinstance(agent, Agent):
-        return {key: value for key, value in options.items() if key not in ADAPTER_OPTIONS}
+        return rule_options(options)
     offered: dict[str, dict[str, Any]] = {
         "observation": {kind: _observation_space(rules, kind) for kind in OBSERVATIONS},
         "actions": {kind: spaces.Discrete(action_count(rules, kind == "offset")) for kind in ACTIONS},

@@ -1,7 +1,5 @@
 """The leaderboard's page and its learning curves."""
 
-import platform
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,19 +9,15 @@ from pursuit_env.tasks import task_rules
 
 from ..agents.inputs import MEMORYLESS, RECURRENT
 from ..learning.curves import draw_curves
-from .intervals import Interval
 from .plots import figure
 from .standings import SLOW_AGENTS, Standing
+from .text import markdown, percent, processor
 
 WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS)
 REFERENCE = "cpfams"
 _LEVELS = ("lookahead", "reflex", REFERENCE)
 
 Board = dict[str, list[Standing]]  # by task, best first
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def _named(standings: list[Standing], name: str) -> Standing | None:
@@ -43,14 +37,14 @@ def _task_section(env_id: str, standings: list[Standing]) -> str:
             [
                 standing.results[0].label.replace(standing.name, f"`{standing.name}`", 1),
                 f"{standing.score:.1f}",
-                f"{Interval(*(100 * share for share in standing.win_rate)):.1f}",
+                percent(standing.win_rate),
                 "" if reference is None or reference is standing else f"{standing.minus(reference):+.1f}",
                 f"{standing.legs:.1f}",
                 f"{microseconds:,.{int(microseconds < 10)}f}",
                 _budget(standing),
             ]
         )
-    parts = [f"## {env_id}", _table(header, rows)]
+    parts = [f"## {env_id}", markdown(header, rows)]
     by_seed = [
         f"`{standing.name}` " + ", ".join(f"{result.score.mean:.1f}" for result in standing.results)
         for standing in standings
@@ -74,13 +68,6 @@ def _memory_row(env_id: str, standings: list[Standing]) -> list[str]:
     return row
 
 
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return names[0] if names else platform.processor() or platform.machine()
-
-
 def _page(board: Board, games: int, command: str, picture: str | None) -> str:
     slow = {item.name: item.games for standings in board.values() for item in standings if item.name in SLOW_AGENTS}
     exceptions = "".join(
@@ -95,11 +82,11 @@ def _page(board: Board, games: int, command: str, picture: str | None) -> str:
         "- Brackets hold 95% intervals, and differences are paired game by game.\n"
         "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
         "and its intervals cover both seeds and games. [Training](training.md) has the method.\n"
-        f"- Times are processor time on one core ({_processor()}), with the games played in batches.",
+        f"- Times are processor time on one core ({processor()}), with the games played in batches.",
         "## What memory is worth",
         "The *memory gap* is the score of the best agent that does not cheat, minus that of the best one that sees "
         "only the latest observation. The last column compares two networks with the same budget, one with an LSTM.",
-        _table(header, (_memory_row(env_id, standings) for env_id, standings in board.items())),
+        markdown(header, (_memory_row(env_id, standings) for env_id, standings in board.items())),
         *(_task_section(env_id, standings) for env_id, standings in board.items()),
     ]
     if picture:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pursuit_env.game import checks
 from pursuit_env.game.rules import DEFAULTS
-from pursuit_env.tasks import ADAPTER_OPTIONS, task_options
+from pursuit_env.tasks import rule_options, task_options
 
 from ..agents.registry import AGENTS
 from ..viewing.hunt import BELIEF_VIEWS
@@ -36,4 +36,4 @@ def hunt_options(arguments: argparse.Namespace) -> dict[str, Any]:
         checks.one_of("option", name, DEFAULTS)
     if arguments.stationary and given.setdefault("target", "stationary") != "stationary":
         raise ValueError(f"--stationary contradicts --option target={given['target']}")
-    return {name: value for name, value in task_options(arguments.env, **given).items() if name not in ADAPTER_OPTIONS}
+    return rule_options(task_options(arguments.env, **given))

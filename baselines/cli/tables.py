@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ..benchmark.comparison import compare
-from ..benchmark.intervals import Interval
 from ..benchmark.results import Result
+from ..benchmark.text import percent
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
@@ -15,15 +15,11 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _percent(share: Interval) -> str:
-    return f"{Interval(*(100 * value for value in share)):.1f}"
-
-
 def results_table(results: Sequence[Result], reference: Result) -> str:
     rows = [["agent", "wins %", "sunk %", "mean score", f"paired, minus {reference.agent}"]]
     for result in results:
         difference = "" if result is reference else f"{compare(result, reference).score:+.1f}"
         rows.append(
-            [result.label, _percent(result.win_rate), _percent(result.sunk_rate), f"{result.score:.1f}", difference]
+            [result.label, percent(result.win_rate), percent(result.sunk_rate), f"{result.score:.1f}", difference]
         )
     return aligned(rows)

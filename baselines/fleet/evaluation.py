@@ -12,6 +12,7 @@ from pursuit_env.game.jit import Array
 
 from ..benchmark.evaluation import game_seeds
 from ..benchmark.intervals import Interval, mean_interval, share_interval
+from ..benchmark.text import percent
 from .base import Fleet
 from .registry import check_defaults, make
 
@@ -42,7 +43,7 @@ class FleetResult:
         return mean_interval(self.scores, other.scores)
 
     def __str__(self) -> str:
-        return f"wins {Interval(*(100 * share for share in self.win_rate)):.1f}%, score {self.score:.1f}"
+        return f"wins {percent(self.win_rate)}%, score {self.score:.1f}"
 
 
 def _play(policy: Any, env: FleetEnv, seed: int, deterministic: bool) -> tuple[int, str, int]:

@@ -14,7 +14,7 @@ from .actions import action_count, checked_actions, fill_masks
 from .jit import Array
 from .leg import GAME, UNPINNED
 from .rules import Rules
-from .sea import Atlas
+from .sea import Atlas, map_of
 from .view import view_bounds
 
 PINS = ("attacker", "target", "waypoint")
@@ -28,7 +28,7 @@ Step = tuple[int, Array, Array, Array, Array, Array, Array]
 
 def checked_cell(atlas: Atlas, slot: int, name: str, square: Any) -> int:
     """The cell at a `(row, col)` from outside."""
-    cells, nearest = (array[min(slot, len(array) - 1)] for array in atlas[:2])
+    cells, nearest = map_of(atlas, slot)
     row, col = checks.pair(name, square, "(row, col)")
     row = checks.whole_number(f"the row of {name}", row, 0, nearest.shape[0] - 1)
     col = checks.whole_number(f"the column of {name}", col, 0, nearest.shape[1] - 1)

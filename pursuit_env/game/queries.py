@@ -4,7 +4,7 @@ import numpy as np
 
 from .jit import Array, kernel
 from .routes import next_cell, route_length
-from .sea import Atlas, sea_of
+from .sea import Atlas, map_of, sea_of
 from .sensors import likelihood
 
 
@@ -32,7 +32,7 @@ def reading_likelihood(records: Array, atlas: Atlas, attacker: int, target: int,
 
 def land_of(atlas: Atlas, slot: int) -> Array:
     """A slot's map, True on land."""
-    cells = atlas[0][min(slot, len(atlas[0]) - 1)]
-    land = np.ones(atlas[1].shape[1:], np.bool_)
+    cells, nearest = map_of(atlas, slot)
+    land = np.ones(nearest.shape, np.bool_)
     land[cells["row"], cells["col"]] = False
     return land

@@ -46,6 +46,13 @@ def sea_of(atlas: Atlas, slot: int) -> Sea:
     return Sea(cells[index], nearest[index], routes[own_or_shared(routes, slot)])
 
 
+def map_of(atlas: Atlas, slot: int) -> tuple[Array, Array]:
+    """A slot's `cells` and `nearest`, for Python callers, which cannot use `sea_of`."""
+    cells, nearest, _ = atlas
+    index = slot if len(cells) > 1 else 0
+    return cells[index], nearest[index]
+
+
 @inline
 def manhattan(sea: Sea, cell: int, other: int) -> Any:
     here, there = sea.cells[uint32(cell)], sea.cells[uint32(other)]

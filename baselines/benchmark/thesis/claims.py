@@ -5,7 +5,8 @@ from itertools import product
 
 from ..intervals import Interval
 from ..sweeps.plan import measure_text
-from .findings import LARGE, MAPS, SMALL, Findings, markdown, minus
+from ..text import markdown
+from .findings import LARGE, MAPS, SMALL, Findings, minus
 
 # Wins in percent and mean score, from Daley (2012), Table 3.
 TABLE_3 = {

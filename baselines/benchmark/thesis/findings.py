@@ -1,12 +1,13 @@
 """A finished sweep, to look figures up in and to print as Markdown."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..intervals import Interval
 from ..sweeps.plan import Point, Row, Sweep, distinct, measure_text, setting_text
+from ..text import markdown
 
 SMALL, LARGE = "Pursuit-v0", "PursuitLarge-v0"
 MAPS = {SMALL: "small map", LARGE: "large map"}
@@ -17,10 +18,6 @@ def minus(first: Interval, second: Interval) -> Interval:
     gap = first.mean - second.mean
     below = math.hypot(first.mean - first.low, second.high - second.mean)
     return Interval(gap, gap - below, gap + math.hypot(first.high - first.mean, second.mean - second.low))
-
-
-def markdown(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *lines])
 
 
 def _named(point: Point, columns: Sequence[str]) -> str:

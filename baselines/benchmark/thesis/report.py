@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..sweeps.plan import measure_text
+from ..text import markdown
 from .claims import claims, guesses, table_3
-from .findings import Findings, markdown, minus
+from .findings import Findings, minus
 
 SWEEPS = Path(__file__).with_name("sweeps")
 _THESIS = ("particles", "resampling", "prediction", "first-miss")
