@@ -1,8 +1,8 @@
 """Agents for pursuit-env, and the benchmark that measures yours against them."""
 
 from .agents.registry import make
-from .benchmark.comparison import Comparison, compare
-from .benchmark.evaluation import evaluate
-from .benchmark.results import Result
+from .evaluation.comparison import Comparison, compare
+from .evaluation.protocol import evaluate
+from .evaluation.results import Result
 
 __all__ = ["Comparison", "Result", "compare", "evaluate", "make"]

@@ -8,13 +8,13 @@ import tempfile
 import time
 
 import baselines
-from baselines.agents.trained import TrainedAgent
-from baselines.learning.plan import Plan
-from baselines.learning.runs import Run
+from baselines.agents.neural.agent import TrainedAgent
+from baselines.training.config import TrainingConfig
+from baselines.training.runs import Run
 
 with tempfile.TemporaryDirectory() as folder:
-    Run(f"{folder}/warm-up", Plan(steps=1), [1]).train()  # imports and compiles, off the clock
-    run, began = Run(f"{folder}/run", Plan(), [1]), time.process_time()
+    Run(f"{folder}/warm-up", TrainingConfig(steps=1), [1]).train()  # imports and compiles, off the clock
+    run, began = Run(f"{folder}/run", TrainingConfig(), [1]), time.process_time()
     run.train()
     seconds = time.process_time() - began
     with (run.seed_folder(1) / "curve.csv").open() as file:

@@ -76,7 +76,7 @@ for update in range(updates):
             observation, start = torch.from_numpy(following), torch.from_numpy(ended)
             if ended.any():
                 scores.extend(info["final_info"]["score"][ended])
-        observations, starts, actions, log_chances, values, rewards = map(torch.stack, zip(*rollout, strict=True))
+        observations, starts, actions, log_probabilities, values, rewards = map(torch.stack, zip(*rollout, strict=True))
 
         advantages, advantage = torch.zeros_like(rewards), 0
         next_value, next_start = network(observation[None], start[None], state)[1][0], start
@@ -88,7 +88,7 @@ for update in range(updates):
     for _ in range(EPOCHS):
         for batch in torch.randperm(ENVS).chunk(BATCHES):  # whole rollouts of some envs, which keeps time in order
             policy, value, _ = network(observations[:, batch], starts[:, batch], first_state[:, batch])
-            ratio = (policy.log_prob(actions[:, batch]) - log_chances[:, batch]).exp()
+            ratio = (policy.log_prob(actions[:, batch]) - log_probabilities[:, batch]).exp()
             advantage = (advantages[:, batch] - advantages[:, batch].mean()) / (advantages[:, batch].std() + 1e-8)
             gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
             loss = 0.5 * (value - returns[:, batch]) ** 2 - gain - ENTROPY * left * policy.entropy()

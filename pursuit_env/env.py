@@ -8,9 +8,9 @@ import numpy as np
 from .game import checks
 from .game.actions import ACTIONS, checked_action
 from .game.batch import Batch, GameOverError
-from .game.chance import seed_word
 from .game.jit import Array
 from .game.leg import KILL, OUTCOMES, RUNNING
+from .game.random_streams import seed_word
 from .game.rules import from_options
 from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, reseed_game, step_one
 from .observations import Observer
@@ -38,7 +38,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         `observation="sensors"`: `MultiDiscrete([rows, cols, 9, fuel + 1])`, the attacker's row and column, the
         reading (0 nothing; 1 to 4 visual and 5 to 8 sonar, north, east, south, west) and the pool capped at `fuel`.
         `"features"`: float32, the one-hot row, column and reading, then the pool as a fraction.
-        `"belief"`: the features, the clock / 6, the alert, then the target's exact chance for each square.
+        `"belief"`: the features, the clock / 6, the alert, then the target's exact probability for each square.
         `"state"`: the sensors, the target's row and column, the waypoint's, the clock and the alert.
         With generated maps, each kind ends with the map, row by row, 1 on land.
 
@@ -140,7 +140,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         return capture(self._batch, self._observer.beliefs)
 
     def set_state(self, state: State, seed: int | None = None) -> Any:
-        """Continue from a snapshot: identically, or with fresh chance if given a seed. Gives its observation."""
+        """Continue from a snapshot: identically, or with fresh draws if given a seed. Gives its observation."""
         word = None if seed is None else seed_word(seed)
         restore(state, self._batch, self._observer.beliefs)
         if word is not None:

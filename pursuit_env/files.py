@@ -27,6 +27,15 @@ def read_text(path: str | os.PathLike[str], what: str, max_bytes: int) -> str:
         raise ValueError(f"{what} {os.fspath(path)!r}, line {line}: not text; save it as UTF-8") from None
 
 
+def readable_version(what: str, found: object, newest: int) -> int:
+    """A stored file's format version. Every version up to the newest opens."""
+    if type(found) is not int or found < 1:
+        raise ValueError(f"{what} has no valid format version, but {found!r}")
+    if found > newest:
+        raise ValueError(f"{what} has format version {found}, and this pursuit-env reads up to {newest}: upgrade it")
+    return found
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a scratch path with the same suffix, which becomes `path` if the block succeeds."""

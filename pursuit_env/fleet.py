@@ -14,12 +14,12 @@ from .extras import needs_extra
 from .game import checks
 from .game.actions import ACTIONS, checked_action
 from .game.batch import GameOverError
-from .game.chance import seed_word
 from .game.fleet.cycle import REFUSED
 from .game.fleet.features import FLEET_FEATURES, state_of, state_width, write_fleet_features
-from .game.fleet.hunt import AFLOAT, FleetHunt
+from .game.fleet.game import AFLOAT, FleetGame
 from .game.jit import Array
 from .game.leg import KILL, OUTCOMES, RUNNING
+from .game.random_streams import seed_word
 from .game.rules import from_options
 from .game.stepping import next_seeds
 from .game.view import view_bounds
@@ -82,7 +82,7 @@ class FleetEnv(ParallelEnv):
         self._renderer = Renderer(render_mode, self.metadata)
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
         self._observer = Observer(rules, observation, size)
-        self._hunt = FleetHunt(rules, size, offsets=actions == "offset")
+        self._hunt = FleetGame(rules, size, offsets=actions == "offset")
         self.possible_agents = [f"attacker_{index}" for index in range(size)]
         self.agents: list[str] = []
         self.observation_spaces = {name: self._observation_space() for name in self.possible_agents}

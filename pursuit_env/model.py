@@ -7,10 +7,10 @@ import numpy as np
 from .game import checks
 from .game.actions import checked_action
 from .game.batch import Batch, GameOverError, checked_cell
-from .game.chance import seed_word
 from .game.jit import Array
 from .game.leg import RUNNING, UNPINNED
 from .game.queries import land_of, reading_likelihood, route_squares
+from .game.random_streams import seed_word
 from .game.sensors import READINGS
 from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, reseed_game, start_on_own_map, step_one
 from .game.tracker import Tracker, checked_views
@@ -22,7 +22,7 @@ from .tasks import base_env
 class Model:
     """The game of `env`, with its kind of action, run by the same compiled rules. It never looks at `env`'s game.
 
-    All chance comes from `seed`, so stepping a real game's state does not reveal that game's future.
+    All draws come from `seed`, so stepping a real game's state does not reveal that game's future.
     Where maps are generated, `land`, `route` and `likelihood` use the map of the state last made or stepped.
     """
 
@@ -69,7 +69,7 @@ class Model:
         return capture(batch), view, float(result >> REWARD_SHIFT), result & OUTCOME_MASK != RUNNING
 
     def likelihood(self, reading: int, attacker: Square, target: Square) -> float:
-        """The chance of a reading, 0 to 8, with the two submarines on these squares. On one square there is none."""
+        """The probability of a reading, 0 to 8, with the submarines on these squares. On one square there is none."""
         reading = checks.whole_number("reading", reading, 0, READINGS - 1)
         here, there = self._cell("attacker", attacker), self._cell("target", target)
         return 0.0 if here == there else reading_likelihood(self._record, self._batch.atlas, here, there, reading)

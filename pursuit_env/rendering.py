@@ -50,9 +50,9 @@ def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene
     reading = int(game["attacker"]["reading"]) if legs and not outcome else None
     land, heat = land_of(batch.atlas, slot), None
     if beliefs is not None:
-        chances = np.zeros(land.shape)
-        chances[~land] = beliefs.chances()[slot]
-        heat = posterior_heat(chances)
+        probabilities = np.zeros(land.shape)
+        probabilities[~land] = beliefs.probabilities()[slot]
+        heat = posterior_heat(probabilities)
     return Scene(
         land,
         [Mark(attacker, reading)],

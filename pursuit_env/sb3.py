@@ -10,8 +10,8 @@ from gymnasium.vector import AutoresetMode
 
 from .extras import needs_extra
 from .game import checks
-from .game.chance import seed_series
 from .game.jit import Array
+from .game.random_streams import seed_series
 from .tasks import task_options
 from .vector import PursuitVectorEnv
 

@@ -3,7 +3,9 @@
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
+from .env import PursuitEnv
 from .game import checks
 from .game.rules import Rules, from_options
 
@@ -42,11 +44,17 @@ def register_tasks() -> None:
             )
 
 
-def task_options(env_id: str, **options: Any) -> dict[str, Any]:
-    """An id's options with the given ones on top. The id may be a user's own, registered on PursuitEnv."""
-    ours = [name for name, spec in gym.registry.items() if spec.entry_point == ENTRY_POINT]
+def task_spec(env_id: str) -> EnvSpec:
+    """The id may be a user's own, registered on PursuitEnv by the class or by any of its names."""
+    entry_points = ENTRY_POINT, f"{PursuitEnv.__module__}:PursuitEnv", PursuitEnv
+    ours = [name for name, spec in gym.registry.items() if spec.entry_point in entry_points]
     name = env_id.removeprefix("pursuit_env:") if isinstance(env_id, str) else env_id
-    return gym.registry[checks.one_of("env id", name, ours)].kwargs | options
+    return gym.registry[checks.one_of("env id", name, ours)]
+
+
+def task_options(env_id: str, **options: Any) -> dict[str, Any]:
+    """An id's options with the given ones on top."""
+    return task_spec(env_id).kwargs | options
 
 
 def rule_options(options: dict[str, Any]) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from .env import NotStartedError, PursuitEnv
 from .game import checks, stepping
 from .game.actions import ACTIONS
 from .game.batch import Batch
-from .game.chance import seed_word
 from .game.jit import Array
 from .game.leg import OUTCOMES
+from .game.random_streams import seed_word
 from .game.rules import from_options
 from .game.stepping import HAS_OUTCOME, HAS_SCORE, HAS_WON, RESTARTED, TERMINATED, TRUNCATED, WON
 from .observations import Observer

@@ -7,7 +7,7 @@ from common import TINY, every_id
 
 import baselines
 from baselines.agents.base import UnfitError
-from baselines.agents.filtering import FILTERS, SELECTIONS, FilterAgent
+from baselines.agents.filters.agent import FILTERS, SELECTIONS, FilterAgent
 from pursuit_env.sb3 import make_vec_env
 
 CLASSICAL = ["random", "reflex", "cpfams", "closest-best", "random-best", "mean-of-cloud"]

@@ -5,8 +5,8 @@ import pytest
 from common import TINY, python
 
 import baselines
-from baselines.benchmark.results import as_text
 from baselines.cli import main
+from baselines.evaluation.results import as_text
 from pursuit_env import __version__
 
 

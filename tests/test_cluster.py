@@ -13,9 +13,9 @@ from common import ROOT
 from distributed import Client
 
 import baselines
-from baselines.agents.policy_file import POLICY_NAME, read_policy
-from baselines.benchmark import cluster
+from baselines.agents.neural.policy_file import POLICY_NAME, read_policy
 from baselines.cli import main
+from baselines.evaluation import cluster
 
 
 @contextmanager

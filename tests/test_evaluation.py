@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack
 
 import baselines
-from baselines.benchmark.intervals import mean_interval, share_interval
+from baselines.evaluation.intervals import mean_interval, share_interval
 from pursuit_env import ExactBelief
 
 

@@ -248,7 +248,7 @@ def test_it_takes_ten_points_from_cpfams_but_not_from_the_oracle():
 
 
 def test_every_switch_of_the_ablation_changes_the_games():
-    printed = python(ROOT / "benchmarks/evasive_ablation.py", "--games", "1000", "--agents", "reflex", "--seed", "1")
+    printed = python(ROOT / "scripts/evasive_ablation.py", "--games", "1000", "--agents", "reflex", "--seed", "1")
     rows = printed.split("\n\n")[0].splitlines()[2:]
     assert len(rows) == 10
     assert not any(row.endswith("[+0.0, +0.0]") for row in rows)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import baselines
-from baselines.agents.filtering import SELECTIONS
+from baselines.agents.filters.agent import SELECTIONS
+from baselines.agents.filters.unweighted import PREDICTIONS, RESAMPLINGS
 from baselines.agents.registry import build
-from baselines.agents.unweighted import PREDICTIONS, RESAMPLINGS
 from pursuit_env.game.rules import from_options
 
 SIDE = 15

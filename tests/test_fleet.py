@@ -13,9 +13,9 @@ from pursuit_env import Model
 from pursuit_env.drawing import colours
 from pursuit_env.drawing.picture import layout_for
 from pursuit_env.fleet import parallel_env
-from pursuit_env.game.chance import seed_word
-from pursuit_env.game.fleet.hunt import FleetHunt
+from pursuit_env.game.fleet.game import FleetGame
 from pursuit_env.game.leg import OUTCOMES
+from pursuit_env.game.random_streams import seed_word
 
 ISLANDS = {"layout": "islands", "size": 8, "start": "random"}
 
@@ -87,7 +87,7 @@ def test_it_converts_to_the_turn_based_api():
 )
 def test_a_fleet_of_one_would_play_the_single_game(options):
     single, random = gym.make("Pursuit-v0", **options).unwrapped, np.random.default_rng(0)
-    hunt = FleetHunt(single.rules, 1)
+    hunt = FleetGame(single.rules, 1)
     for seed in range(60):
         assert hunt.start(np.array([seed_word(seed)]), {})[0, :-1].tolist() == single.reset(seed=seed)[0].tolist()
         info = {}

@@ -8,7 +8,7 @@ import pytest
 from common import ROOT
 
 from baselines import fleet
-from baselines.fleet.registry import FLEETS
+from baselines.agents.fleets.registry import FLEETS
 from pursuit_env.fleet import parallel_env
 
 OPEN_SEA = ("." * 21 + "\n") * 21

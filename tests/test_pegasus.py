@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from baselines.learning.pegasus import pegasus
+from baselines.training.tuning.pegasus import pegasus
 
 
 def step(x, rng):

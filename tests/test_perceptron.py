@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import baselines
-from baselines.agents.filtering import FILTERS
-from baselines.agents.perceptron import Perceptron
-from baselines.benchmark.evaluation import game_seeds
-from baselines.learning.perceptron import fit, play_logged, train_perceptron, untrained_weights
-from pursuit_env.game.chance import STREAM
+from baselines.agents.filters.agent import FILTERS
+from baselines.agents.filters.perceptron import Perceptron
+from baselines.evaluation.protocol import game_seeds
+from baselines.training.tuning.perceptron import fit, play_logged, train_perceptron, untrained_weights
+from pursuit_env.game.random_streams import STREAM
 from pursuit_env.game.tracker import Tracker
 from pursuit_env.tasks import task_rules
 

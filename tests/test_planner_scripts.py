@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 import baselines
-from baselines.agents import planners
-from baselines.agents.prospects import Network
+from baselines.agents.planners import agents as planners
+from baselines.agents.planners.value_network import ValueNetwork
 
 ROOT = Path(__file__).parents[1]
 
@@ -33,7 +33,7 @@ def test_the_example_on_the_model_hunts_well(run):
 
 
 def test_the_budget_plot_shows_what_evaluate_gives(run, tmp_path):
-    lines = run("benchmarks/pomcp_budget.py", "--games", 10, "--budgets", 8, 64, "--out", tmp_path / "plot.png")
+    lines = run("scripts/pomcp_budget.py", "--games", 10, "--budgets", 8, 64, "--out", tmp_path / "plot.png")
     result = baselines.evaluate("pomcp", games=10, agent_options={"simulations": 64})
     assert lines[2].startswith(f"8\t64\t{result.score:.1f}\t")
     with Image.open(tmp_path / "plot.png") as picture:
@@ -42,9 +42,9 @@ def test_the_budget_plot_shows_what_evaluate_gives(run, tmp_path):
 
 def test_a_short_fit_gives_a_network_that_plays(run, tmp_path, monkeypatch):
     pytest.importorskip("torch")
-    run("benchmarks/fit_lookahead.py", "--rounds", 1, "--scale", 0.3, "--steps", 50, "--out", tmp_path / "net.json")
+    run("scripts/fit_lookahead.py", "--rounds", 1, "--scale", 0.3, "--steps", 50, "--out", tmp_path / "net.json")
     stored = json.loads((tmp_path / "net.json").read_text())
-    network = Network(*(np.array(stored[name], np.float32) for name in Network._fields))
+    network = ValueNetwork(*(np.array(stored[name], np.float32) for name in ValueNetwork._fields))
     assert network.last[: len(network.second) - 1].any()  # the hidden units start with no say
     monkeypatch.setattr(planners, "fitted_network", lambda: network)
     assert baselines.evaluate("lookahead", games=100, seed=1).score.mean > 105

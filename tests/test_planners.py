@@ -8,8 +8,8 @@ import pytest
 
 import baselines
 from baselines.agents.base import UnfitError
-from baselines.agents.filtering import SELECTIONS, FilterAgent
-from baselines.agents.lookahead import UNRATED
+from baselines.agents.filters.agent import SELECTIONS, FilterAgent
+from baselines.agents.planners.lookahead import UNRATED
 from baselines.agents.registry import build
 from pursuit_env import ExactBelief
 from pursuit_env.game.rules import TARGETS
@@ -90,7 +90,7 @@ def test_shrugs_off_any_observation(name, fuel):
         actions, memory = agent.predict([env.observation_space.sample() for _ in range(8)], memory)
         assert all(env.action_space.contains(action) for action in actions)
         if name in ("exact-map", "lookahead", "pomcp"):
-            assert memory.own.chances().sum(axis=1) == pytest.approx(1)
+            assert memory.own.probabilities().sum(axis=1) == pytest.approx(1)
 
 
 def test_an_impossible_reading_moves_the_belief_to_where_it_points():

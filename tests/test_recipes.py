@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import baselines
-from baselines.agents.recipes import AGENTS, read_recipe, write_recipe
-from baselines.agents.selection import BRACKETS
+from baselines.agents.filters.recipe_file import AGENTS, read_recipe, write_recipe
+from baselines.agents.filters.selection import BRACKETS
 from baselines.cli import main
-from baselines.learning.brackets import neighbour
-from baselines.learning.recipes import train_recipe
+from baselines.training.tuning.brackets import neighbour
+from baselines.training.tuning.trainers import train_recipe
 from pursuit_env.tasks import TASKS
 
 

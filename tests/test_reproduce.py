@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import baselines
-from baselines.benchmark.intervals import Interval
-from baselines.benchmark.sweeps import running
-from baselines.benchmark.sweeps.reading import read_sweep
-from baselines.benchmark.thesis.claims import FAILS, HOLDS, TABLE_3, UNDECIDED, verdict
-from baselines.benchmark.thesis.findings import minus
-from baselines.benchmark.thesis.report import MARKED, PARTS, SWEEPS, TABLES, USUAL_PARTS
 from baselines.cli import main
+from baselines.evaluation.intervals import Interval
+from baselines.experiments.sweeps import running
+from baselines.experiments.sweeps.reading import read_sweep
+from baselines.experiments.thesis.claims import FAILS, HOLDS, TABLE_3, UNDECIDED, verdict
+from baselines.experiments.thesis.findings import minus
+from baselines.experiments.thesis.report import MARKED, PARTS, SWEEPS, TABLES, USUAL_PARTS
 
 PAGE = Path(__file__).parents[1] / "docs" / "thesis.md"
 

@@ -7,11 +7,11 @@ from common import python
 
 import baselines
 from baselines.agents.base import UnfitError
-from baselines.agents.inputs import KINDS
-from baselines.agents.policy_file import read_policy
-from baselines.agents.trained import SHIPPED, shipped_files
-from baselines.benchmark import standings
+from baselines.agents.neural.agent import SHIPPED, shipped_files
+from baselines.agents.neural.inputs import KINDS
+from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
+from baselines.experiments import standings
 from pursuit_env.tasks import TASKS, task_rules
 
 

@@ -14,11 +14,11 @@ from common import wait_for
 from PIL import Image
 
 import baselines
-from baselines.benchmark.sweeps import measuring, running
-from baselines.benchmark.sweeps.ledger import open_ledger
-from baselines.benchmark.sweeps.reading import read_sweep
-from baselines.benchmark.workers import Workers
 from baselines.cli import main
+from baselines.evaluation.workers import Workers
+from baselines.experiments.sweeps import measuring, running
+from baselines.experiments.sweeps.ledger import open_ledger
+from baselines.experiments.sweeps.reading import read_sweep
 
 ROOT = Path(__file__).parents[1]
 GRID = 'agent = ["cpfams", "closest-best"]\ngames = 40\nseed = 1\n[agent_options]\nparticles = [20, 60]\n'

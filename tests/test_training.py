@@ -8,21 +8,21 @@ import numpy as np
 import pytest
 
 import baselines
-from baselines.agents.inputs import KINDS
-from baselines.agents.policy_file import read_policy
-from baselines.agents.trained import TrainedAgent
-from baselines.benchmark.evaluation import game_seeds
+from baselines.agents.neural.agent import TrainedAgent
+from baselines.agents.neural.inputs import KINDS
+from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
-from baselines.learning.plan import TRAINING_MAPS, Plan
-from baselines.learning.runs import Run
-from pursuit_env.game.chance import derive_each
+from baselines.evaluation.protocol import game_seeds
+from baselines.training.config import TRAINING_MAPS, TrainingConfig
+from baselines.training.runs import Run
 from pursuit_env.game.islands import _MAP_STREAM
+from pursuit_env.game.random_streams import derive_each
 from pursuit_env.tasks import task_rules
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("sb3_contrib")
 
-from baselines.learning import stages  # noqa: E402
+from baselines.training import stages  # noqa: E402
 
 TINY = {"n_envs": 8, "n_steps": 8, "n_epochs": 1}
 TINY_FLAGS = [f"--set={name}={value}" for name, value in TINY.items()]
@@ -40,7 +40,11 @@ def train(*words):
 @pytest.mark.parametrize("agent", KINDS)
 def test_it_learns(agent, tmp_path):
     options = {"layout": "......\n" * 4, "fuel": 30}
-    run = Run(tmp_path, Plan(agent, steps=25_000, env_options=options, settings={"n_envs": 64, "batch_size": 256}), [1])
+    run = Run(
+        tmp_path,
+        TrainingConfig(agent, steps=25_000, env_options=options, settings={"n_envs": 64, "batch_size": 256}),
+        [1],
+    )
     run.train()
     learned, random = (
         baselines.evaluate(player, games=500, seed=1, env_options=options)
@@ -52,7 +56,7 @@ def test_it_learns(agent, tmp_path):
 @pytest.mark.parametrize("env_id", ["PursuitNoisy-v0", "PursuitIslands-v0"])
 @pytest.mark.parametrize("agent", KINDS)
 def test_the_arrays_act_as_the_torch_model_does(agent, env_id, tmp_path):
-    plan = Plan(agent, env_id, 128, settings=TINY)
+    plan = TrainingConfig(agent, env_id, 128, settings=TINY)
     stage = stages.train_stage(plan, 1, None)
     (tmp_path / "policy.npz").write_bytes(stage.policy.to_bytes())
     player, model = TrainedAgent(plan.rules, policy=tmp_path), stages.restored_model(plan, 1, stage.checkpoint)
@@ -73,7 +77,7 @@ def test_the_arrays_act_as_the_torch_model_does(agent, env_id, tmp_path):
 
 
 def test_recurrent_batches_replay_the_rollout():
-    model = stages.restored_model(Plan("ppo-lstm", settings={"n_envs": 8, "batch_size": 32}), 1, None)
+    model = stages.restored_model(TrainingConfig("ppo-lstm", settings={"n_envs": 8, "batch_size": 32}), 1, None)
     _, callback = model._setup_learn(1)
     for _ in range(2):  # the second starts in mid-game
         model.collect_rollouts(model.env, callback, model.rollout_buffer, model.n_steps)
@@ -167,7 +171,7 @@ def test_bad_input_is_refused_before_anything_is_written(words, message, tmp_pat
 
 
 def test_training_maps_are_not_among_the_test_maps():
-    assert Plan(env_id="PursuitIslands-v0").training_options["map_seeds"] == TRAINING_MAPS
+    assert TrainingConfig(env_id="PursuitIslands-v0").training_options["map_seeds"] == TRAINING_MAPS
     first, stop = task_rules("PursuitIslands-v0").map_seeds
     seeds = game_seeds(0, 0, 100_000)
     map_seeds = first + derive_each(seeds, _MAP_STREAM) % np.uint64(stop - first)

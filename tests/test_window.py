@@ -8,8 +8,8 @@ import baselines
 from baselines.agents.registry import AGENTS, build
 from baselines.cli import main
 from baselines.viewing import gif
-from baselines.viewing.hunt import Hunt
 from baselines.viewing.match import Match
+from baselines.viewing.watched_game import WatchedGame
 from baselines.viewing.window import Window
 from pursuit_env import ExactBelief
 from pursuit_env.drawing import colours
@@ -138,7 +138,7 @@ def test_keys_switch_the_belief_the_target_and_the_player():
 
 
 def test_the_exact_view_is_the_posterior_of_the_game_on_screen():
-    hunt, twin = Hunt(task_options("PursuitIslands-v0"), 1), gym.make("PursuitIslands-v0")
+    hunt, twin = WatchedGame(task_options("PursuitIslands-v0"), 1), gym.make("PursuitIslands-v0")
     belief = ExactBelief(twin)
     belief.reset(twin.reset(seed=1)[0])
     hunt.go((10, 10)), belief.update(twin.step(210)[0])
@@ -166,7 +166,7 @@ def test_the_evasive_target_has_no_exact_belief_and_comes_back_when_it_is_freed(
 @pytest.mark.parametrize("name", [name for name in AGENTS if name != "ppo-lstm"])  # it has no policy for this task
 def test_a_watched_agent_plays_its_benchmark_game(name):
     result = baselines.evaluate(name, games=1, seed=2)
-    hunt = Hunt({}, int(result.seeds[0]), build(name, task_rules("Pursuit-v0")))
+    hunt = WatchedGame({}, int(result.seeds[0]), build(name, task_rules("Pursuit-v0")))
     assert hunt.scene("particles").heat.bands.any()
     hunt.play_out()
     assert (hunt.pool, hunt.legs) == (result.scores[0], result.steps[0])

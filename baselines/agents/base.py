@@ -3,17 +3,19 @@
 import importlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.chance import STREAM, derive_each, seed_word, stream_name
 from pursuit_env.game.jit import Array
+from pursuit_env.game.random_streams import STREAM, derive_each, seed_word, stream_name
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
 from pursuit_env.game.view import POOL, view_bounds
 
+SHIPPED = Path(__file__).with_name("shipped")
 _AGENT_STREAM = stream_name("agent")
 
 
@@ -28,7 +30,7 @@ def load(place: str) -> Any:
 
 
 @dataclass
-class Memory:
+class AgentState:
     """The `state` of `predict`: an agent's mind in each game of a batch."""
 
     agent_key: tuple[Any, ...]
@@ -65,21 +67,21 @@ class Agent(ABC):
         return None
 
     @abstractmethod
-    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
         """Write a cell action for each slot whose track is active. A track with no ticks is a new game."""
 
-    def begin(self, offsets: Array) -> Memory:
-        """Memory for a batch, in which slot `i` has the chance of an agent seeded `seed + offsets[i]`."""
+    def begin(self, offsets: Array) -> AgentState:
+        """Memory for a batch, in which slot `i` draws as an agent seeded `seed + offsets[i]`."""
         size = len(offsets)
         checks.fits_in_memory(f"{self.name} in {size:,} games", size * self.bytes_per_game())
         tracker = Tracker(self.rules, size, full_view=self.observation == "state", tables=self.needs_tables)
         streams = derive_each(offsets + self.seed, _AGENT_STREAM).view(STREAM)
-        return Memory(self._key(), tracker, streams, self.new_memory(tracker))
+        return AgentState(self._key(), tracker, streams, self.new_memory(tracker))
 
     def _key(self) -> tuple[Any, ...]:
         return self.name, self.rules, repr(self.options)
 
-    def act(self, memory: Memory, views: Array, fresh: Array, active: Array | None = None) -> Array:
+    def act(self, memory: AgentState, views: Array, fresh: Array, active: Array | None = None) -> Array:
         memory.tracker.update(views, fresh, active)
         actions = np.zeros(len(views), np.int64)
         self.choose(memory, views, actions)
@@ -87,7 +89,7 @@ class Agent(ABC):
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[Any, Memory]:
+    ) -> tuple[Any, AgentState]:
         """The action for one observation, or the actions for a batch, and the memory to pass back as `state`.
 
         A game starts afresh on `episode_start`, and on a full pool. `deterministic` changes nothing.
@@ -98,7 +100,7 @@ class Agent(ABC):
         if state is None:
             state = self.begin(np.arange(self._slots_used, self._slots_used + size, dtype=np.uint64))
             self._slots_used += size
-        elif not isinstance(state, Memory):
+        elif not isinstance(state, AgentState):
             raise TypeError(f"state must be None or what predict returned, not {type(state).__name__}")
         elif state.agent_key != self._key():
             raise ValueError("this state belongs to another agent, or to one with other options or rules")

@@ -19,23 +19,25 @@ class Entry(NamedTuple):
 AGENTS = {
     "random": Entry("simple:RandomAgent", "uniform random actions"),
     "reflex": Entry("simple:ReflexAgent", "no memory: steps towards a contact, or patrols"),
-    "cpfams": Entry("filtering:FilterAgent", "Daley's particle filter, heading for the closest top bracket"),
-    "cpfams-tuned": Entry("recipes:tuned_cpfams", "cpfams with brackets found by PEGASUS"),
-    "perceptron": Entry("filtering:FilterAgent", "that filter, a perceptron's pick", {"selection": "perceptron"}),
-    "closest-best": Entry("filtering:FilterAgent", "that filter, the closest top count", {"selection": "closest-best"}),
-    "random-best": Entry("filtering:FilterAgent", "that filter, any top count", {"selection": "random-best"}),
+    "cpfams": Entry("filters.agent:FilterAgent", "Daley's particle filter, heading for the closest top bracket"),
+    "cpfams-tuned": Entry("filters.recipe_file:tuned_cpfams", "cpfams with brackets found by PEGASUS"),
+    "perceptron": Entry("filters.agent:FilterAgent", "that filter, a perceptron's pick", {"selection": "perceptron"}),
+    "closest-best": Entry(
+        "filters.agent:FilterAgent", "that filter, the closest top count", {"selection": "closest-best"}
+    ),
+    "random-best": Entry("filters.agent:FilterAgent", "that filter, any top count", {"selection": "random-best"}),
     "mean-of-cloud": Entry(
-        "filtering:FilterAgent",
+        "filters.agent:FilterAgent",
         "Bererton's weighted filter, heading for its mean",
         {"filter": "sir", "selection": "mean"},
     ),
-    "exact-map": Entry("planners:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
-    "lookahead": Entry("planners:Lookahead", "the exact belief, and the leg with the best expected score"),
-    "pomcp": Entry("planners:Pomcp", "Silver and Veness's tree search from the exact belief"),
-    "ppo": Entry("trained:TrainedAgent", "a trained policy with no memory", {"kind": "ppo"}),
-    "ppo-lstm": Entry("trained:TrainedAgent", "a trained policy with an LSTM", {"kind": "ppo-lstm"}),
-    "ppo-belief": Entry("trained:TrainedAgent", "a trained policy on the exact belief", {"kind": "ppo-belief"}),
-    "oracle": Entry("oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
+    "exact-map": Entry("planners.agents:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
+    "lookahead": Entry("planners.agents:Lookahead", "the exact belief, and the leg with the best expected score"),
+    "pomcp": Entry("planners.agents:Pomcp", "Silver and Veness's tree search from the exact belief"),
+    "ppo": Entry("neural.agent:TrainedAgent", "a trained policy with no memory", {"kind": "ppo"}),
+    "ppo-lstm": Entry("neural.agent:TrainedAgent", "a trained policy with an LSTM", {"kind": "ppo-lstm"}),
+    "ppo-belief": Entry("neural.agent:TrainedAgent", "a trained policy on the exact belief", {"kind": "ppo-belief"}),
+    "oracle": Entry("planners.oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
 }
 
 

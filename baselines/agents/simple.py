@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from pursuit_env.game.chance import below
 from pursuit_env.game.jit import Array, inline, int64, kernel
+from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, manhattan, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, SONAR, VISUAL
 from pursuit_env.game.view import READING
 
-from .base import Agent, Memory
+from .base import Agent, AgentState
 
 
 @kernel
@@ -20,7 +20,7 @@ def _choose_at_random(tracks: Array, streams: Array, count: int, actions: Array)
 
 
 class RandomAgent(Agent):
-    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
         _choose_at_random(memory.tracker.tracks, memory.streams, self.rules.rows * self.rules.cols, actions)
 
 
@@ -83,5 +83,5 @@ class ReflexAgent(Agent):
         super().__init__(rules)
         self._block = 2 * max(1, min(rules.sonar_range, max(rules.rows, rules.cols))) + 1
 
-    def choose(self, memory: Memory, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
         _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, views, self.rules.fuel, self._block, actions)

@@ -1,1 +1,1 @@
-"""Playing many games, and the statistics of their results."""
+"""Released import paths. The code is in `baselines.evaluation`."""

@@ -8,11 +8,11 @@ from typing import Any
 
 from ..agents.base import UnfitError
 from ..agents.registry import AGENTS
-from ..benchmark.comparison import compare
-from ..benchmark.entrants import Entrant, load_entrants
-from ..benchmark.evaluation import evaluate
-from ..benchmark.results import options_text, write_csv
-from ..benchmark.workers import open_workers
+from ..evaluation.comparison import compare
+from ..evaluation.protocol import evaluate
+from ..evaluation.results import options_text, write_csv
+from ..evaluation.workers import open_workers
+from ..experiments.entrants import Entrant, load_entrants
 from .arguments import add_env_arguments, add_worker_arguments, check_writable, env_options, progress_bar
 from .tables import results_table
 

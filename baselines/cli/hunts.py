@@ -8,7 +8,7 @@ from pursuit_env.game.rules import DEFAULTS
 from pursuit_env.tasks import rule_options, task_options
 
 from ..agents.registry import AGENTS
-from ..viewing.hunt import BELIEF_VIEWS
+from ..viewing.watched_game import BELIEF_VIEWS
 from .arguments import add_env_arguments, env_options
 
 

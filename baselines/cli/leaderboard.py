@@ -10,10 +10,10 @@ from pursuit_env.game import checks
 from pursuit_env.tasks import TASKS
 
 from ..agents.registry import AGENTS
-from ..benchmark.evaluation import MAX_GAMES
-from ..benchmark.leaderboard import write_leaderboard
-from ..benchmark.standings import standings
-from ..benchmark.workers import open_workers
+from ..evaluation.protocol import MAX_GAMES
+from ..evaluation.workers import open_workers
+from ..experiments.leaderboard import write_leaderboard
+from ..experiments.standings import standings
 from .arguments import add_worker_arguments, check_writable, progress_bar
 
 PAGE = "docs/leaderboard.md"

@@ -7,7 +7,7 @@ from pursuit_env.game.rules import from_options
 
 from ..agents.registry import build
 from ..viewing.gif import MAX_LEGS, write_gif
-from ..viewing.hunt import Hunt
+from ..viewing.watched_game import WatchedGame
 from .arguments import check_writable, key_values
 from .hunts import add_hunt_arguments, hunt_options
 
@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_writable("the file", arguments.file)
     options = hunt_options(arguments)
     agent = build(arguments.agent, from_options(**options), **key_values("--agent-option", arguments.agent_option))
-    hunt = Hunt(options, arguments.seed, agent)
+    hunt = WatchedGame(options, arguments.seed, agent)
     write_gif(arguments.file, hunt, belief=arguments.belief, reveal=not arguments.hide_target, legs=arguments.legs)
     ending = ending_text(hunt.outcome, hunt.pool) if hunt.outcome else "The game goes on"
     print(f"Wrote {arguments.file}, up to leg {hunt.legs}. {ending}")

@@ -7,12 +7,12 @@ from pathlib import Path
 from pursuit_env.files import read_text, replacing
 from pursuit_env.game import checks
 
-from ..benchmark.evaluation import MAX_GAMES
-from ..benchmark.sweeps.reading import MAX_FILE_BYTES, read_sweep
-from ..benchmark.sweeps.running import run_sweep
-from ..benchmark.thesis.findings import Findings
-from ..benchmark.thesis.report import GROUPS, MARKED, PARTS, SWEEPS, USUAL_PARTS, filled, report, tables
-from ..benchmark.workers import open_workers
+from ..evaluation.protocol import MAX_GAMES
+from ..evaluation.workers import open_workers
+from ..experiments.sweeps.reading import MAX_FILE_BYTES, read_sweep
+from ..experiments.sweeps.running import run_sweep
+from ..experiments.thesis.findings import Findings
+from ..experiments.thesis.report import GROUPS, MARKED, PARTS, SWEEPS, USUAL_PARTS, filled, report, tables
 from .arguments import add_worker_arguments, check_writable, progress_bar
 from .sweep import add_fresh_argument, note, show
 

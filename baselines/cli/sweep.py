@@ -8,10 +8,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..benchmark.sweeps.plan import Row, distinct, measure_text, short_text
-from ..benchmark.sweeps.reading import read_sweep
-from ..benchmark.sweeps.running import plot_path, run_sweep
-from ..benchmark.workers import open_workers
+from ..evaluation.workers import open_workers
+from ..experiments.sweeps.points import Row, distinct, measure_text, short_text
+from ..experiments.sweeps.reading import read_sweep
+from ..experiments.sweeps.running import plot_path, run_sweep
 from .arguments import add_worker_arguments, check_writable, progress_bar
 from .tables import aligned
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..benchmark.comparison import compare
-from ..benchmark.results import Result
-from ..benchmark.text import percent
+from ..evaluation.comparison import compare
+from ..evaluation.results import Result
+from ..evaluation.text import percent
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:

@@ -16,16 +16,16 @@ from pursuit_env.game import checks
 from pursuit_env.game.maps import BUILT_IN, GENERATED, load_map, map_text
 
 from ..agents.base import UnfitError
-from ..agents.inputs import KINDS
+from ..agents.neural.agent import TrainedAgent
+from ..agents.neural.inputs import KINDS
 from ..agents.registry import build
-from ..agents.trained import TrainedAgent
-from ..benchmark.comparison import compare
-from ..benchmark.evaluation import MAX_GAMES, evaluate
-from ..benchmark.results import Result
-from ..benchmark.workers import Workers, open_workers
-from ..learning.plan import SETTINGS, Plan
-from ..learning.recipes import TRAINERS
-from ..learning.runs import PLAN_NAME, Run
+from ..evaluation.comparison import compare
+from ..evaluation.protocol import MAX_GAMES, evaluate
+from ..evaluation.results import Result
+from ..evaluation.workers import Workers, open_workers
+from ..training.config import SETTINGS, TrainingConfig
+from ..training.runs import PLAN_NAME, Run
+from ..training.tuning.trainers import TRAINERS
 from . import train_recipe
 from .arguments import add_env_arguments, add_worker_arguments, env_options, key_values, progress_bar
 from .tables import results_table
@@ -40,10 +40,14 @@ class _Default(str):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", metavar="NAME", help=f"{', '.join([*KINDS, *TRAINERS])} (default: {Plan.agent})")
+    parser.add_argument(
+        "--agent", metavar="NAME", help=f"{', '.join([*KINDS, *TRAINERS])} (default: {TrainingConfig.agent})"
+    )
     add_env_arguments(parser)
-    parser.set_defaults(env=_Default(Plan.env_id))
-    parser.add_argument("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {Plan.steps})")
+    parser.set_defaults(env=_Default(TrainingConfig.env_id))
+    parser.add_argument(
+        "--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})"
+    )
     parser.add_argument("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1)")
     parser.add_argument("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
     parser.add_argument("--resume", metavar="FOLDER", help="go on with a run; --steps and --seeds may add to it")
@@ -101,7 +105,7 @@ def _resumed_run(arguments: argparse.Namespace) -> Run:
 
 
 def _new_run(arguments: argparse.Namespace) -> Run:
-    plan = Plan(**_plan_fields(arguments))
+    plan = TrainingConfig(**_plan_fields(arguments))
     if arguments.out is None:
         stem = f"{plan.agent}-{plan.env_id.rpartition(':')[2]}"
         folders = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))

@@ -5,10 +5,10 @@ import itertools
 import shlex
 from pathlib import Path
 
-from ..agents.recipes import read_recipe
-from ..benchmark.evaluation import evaluate
-from ..benchmark.workers import open_workers
-from ..learning.recipes import TRAINERS, train_recipe
+from ..agents.filters.recipe_file import read_recipe
+from ..evaluation.protocol import evaluate
+from ..evaluation.workers import open_workers
+from ..training.tuning.trainers import TRAINERS, train_recipe
 from .arguments import check_writable, env_options, key_values, progress_bar
 from .tables import results_table
 

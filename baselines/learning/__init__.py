@@ -1,1 +1,1 @@
-"""Training and tuning of agents."""
+"""A released import path. The code is in `baselines.training`."""

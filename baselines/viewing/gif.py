@@ -12,14 +12,14 @@ from pursuit_env.drawing.scene import Scene
 from pursuit_env.files import replacing
 from pursuit_env.game import checks
 
-from .hunt import BELIEF_VIEWS, Hunt, Run
+from .watched_game import BELIEF_VIEWS, Leg, WatchedGame
 
 MAX_LEGS = 500
 _MOST_FRAMES, _MOST_FRAMES_A_RUN = 500, 16  # Pillow holds every frame in memory
 _MOVE_MS, _READING_MS, _ENDING_MS = 70, 1000, 2500
 
 
-def _timed(runs: list[Run], last: Scene) -> Iterator[tuple[Scene, int]]:
+def _timed(runs: list[Leg], last: Scene) -> Iterator[tuple[Scene, int]]:
     """Each frame and its milliseconds. In a long game a run gets fewer frames, or none."""
     most = min(_MOST_FRAMES_A_RUN, _MOST_FRAMES // len(runs) - 1)
     for run in runs:
@@ -40,12 +40,17 @@ def _palette(samples: list[Scene]) -> Image.Image:
 
 
 def write_gif(
-    path: str | os.PathLike[str], hunt: Hunt, *, belief: str = "particles", reveal: bool = True, legs: int | None = None
+    path: str | os.PathLike[str],
+    hunt: WatchedGame,
+    *,
+    belief: str = "particles",
+    reveal: bool = True,
+    legs: int | None = None,
 ) -> None:
     """Play an agent's hunt to its end, or for so many legs, and write it."""
     checks.one_of("belief", belief, BELIEF_VIEWS)
     most = MAX_LEGS if legs is None else checks.whole_number("legs", legs, 1, MAX_LEGS)
-    runs: list[Run] = []
+    runs: list[Leg] = []
     while hunt.choice and len(runs) < most:
         runs.append(hunt.go(hunt.choice, hunt.scene(belief, reveal=reveal)))
     if hunt.choice and legs is None:

@@ -10,7 +10,7 @@ from pursuit_env.game.sensors import READING_COST
 
 from ..agents.base import UnfitError
 from ..agents.registry import build
-from .hunt import BELIEF_VIEWS, Hunt, Run
+from .watched_game import BELIEF_VIEWS, Leg, WatchedGame
 
 _SECONDS_A_MOVE, _LONGEST_RUN, _SECONDS_BETWEEN_LEGS = 0.07, 1.5, 0.8
 
@@ -36,11 +36,11 @@ class Match:
         self.cursor: Square | None = None
         self.scores: dict[int, tuple[int, int]] = {}  # the person's and the agent's, by seed
         self._score_to_beat: int | None = None
-        self._begin(Hunt(options, seed, self.agent if watching else None))
+        self._begin(WatchedGame(options, seed, self.agent if watching else None))
 
-    def _begin(self, hunt: Hunt) -> None:
+    def _begin(self, hunt: WatchedGame) -> None:
         self.hunt, self._notice, self._waited = hunt, "", 0.0
-        self._run: Run | None = None
+        self._run: Leg | None = None
 
     def _settle(self) -> None:
         """Count a replay. One that is left early is played out, so that leaving dodges no defeat."""
@@ -51,7 +51,7 @@ class Match:
     def new_hunt(self) -> None:
         self._settle()
         self._score_to_beat = None
-        self._begin(Hunt(self._options, self.hunt.seed + 1, self.agent if self.watching else None))
+        self._begin(WatchedGame(self._options, self.hunt.seed + 1, self.agent if self.watching else None))
 
     @property
     def can_replay(self) -> bool:
@@ -62,7 +62,7 @@ class Match:
         if self.can_replay:
             if self.hunt.agent is None:
                 self._score_to_beat = self.hunt.pool
-            self._begin(Hunt(self._options, self.hunt.seed, self.agent))
+            self._begin(WatchedGame(self._options, self.hunt.seed, self.agent))
 
     def switch_player(self) -> None:
         self.watching = not self.watching
@@ -116,7 +116,7 @@ class Match:
         if self.hunt.outcome:
             self._settle()
 
-    def _progress(self, run: Run) -> float:
+    def _progress(self, run: Leg) -> float:
         return self._waited / min(_LONGEST_RUN, _SECONDS_A_MOVE * len(run.course))
 
     def advance(self, seconds: float) -> bool:

@@ -59,9 +59,9 @@ def reading_text(reading: int | None) -> str:
     return READING_NAMES[reading].capitalize().replace(" ", " contact to the ") if reading else "Nothing detected"
 
 
-def posterior_heat(chances: Array) -> Heat:
+def posterior_heat(probabilities: Array) -> Heat:
     """The first band is only for squares that are ruled out."""
-    bands = np.searchsorted(_PERCENTS, 100 * chances, "right") + (chances > 0)
+    bands = np.searchsorted(_PERCENTS, 100 * probabilities, "right") + (probabilities > 0)
     return Heat("Exact chance, %", ("0", ">0", *(f"{percent:g}" for percent in _PERCENTS)), bands)
 
 

@@ -143,7 +143,8 @@ class Batch:
             return -1
         if getpid() not in self._pools:
             self._pools[getpid()] = ThreadPoolExecutor(len(self._spans) - 1, "pursuit")
-        step: Any = partial(stepping.step_games, self.setups, self.atlas, self.games, actions, *results)
+        step_games: Any = stepping.step_games
+        step = partial(step_games, self.setups, self.atlas, self.games, actions, *results)
         others = [self._pools[getpid()].submit(step, *span) for span in self._spans[1:]]
         return step(*self._spans[0]) + sum(other.result() for other in others)
 

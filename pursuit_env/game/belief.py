@@ -1,6 +1,6 @@
 """The exact posterior over the target's cell and waypoint.
 
-A belief is `joint[cell, waypoint]` and three `totals` for each cell. The chance of a moving target is
+A belief is `joint[cell, waypoint]` and three `totals` for each cell. The probability of a moving target is
 `joint[cell, waypoint] * totals[SCALE, cell]`, so a reading rescales a row without touching it, and a row that is
 ruled out is never read. `totals[MOVING]` is that row's sum. The diagonal is zero, and kept in `totals[RESTING]`.
 """
@@ -74,10 +74,10 @@ def _advance_within(
                 from_south = south[waypoint] * south_scale + south_share
                 from_west = west[waypoint] * west_scale + west_share
                 flows = int64(bits[waypoint])
-                chance = (from_north if flows & 1 else 0.0) + (from_east if flows & 2 else 0.0)
-                chance += (from_south if flows & 4 else 0.0) + (from_west if flows & 8 else 0.0)
-                row[waypoint] = chance
-                moving += chance
+                probability = (from_north if flows & 1 else 0.0) + (from_east if flows & 2 else 0.0)
+                probability += (from_south if flows & 4 else 0.0) + (from_west if flows & 8 else 0.0)
+                row[waypoint] = probability
+                moving += probability
         new_totals[SCALE, cell] = 1.0 if moving > 0 else 0.0
         new_totals[MOVING, cell], new_totals[RESTING, cell] = moving, resting
 
@@ -93,10 +93,10 @@ def _begin(rules: Record, attacker: int, joint: Array, totals: Array) -> None:
     water = len(joint)
     roams = rules.target == ROAMING
     for cell in range(water):
-        chance = (cell != attacker) / (water - 1)
-        totals[SCALE, cell] = chance / water * roams
+        probability = (cell != attacker) / (water - 1)
+        totals[SCALE, cell] = probability / water * roams
         totals[MOVING, cell] = totals[SCALE, cell] * (water - 1)
-        totals[RESTING, cell] = chance / water if roams else chance
+        totals[RESTING, cell] = probability / water if roams else probability
         row = joint[cell]
         for waypoint in range(water):
             row[waypoint] = 1.0
@@ -117,11 +117,11 @@ def _explains(rules: Record, track: Record, outcome: int) -> bool:
 
 
 @inline
-def _count_moves(cells: Array, chances: Array, attacker: int, most: int, moves: Array, queue: Array) -> None:
-    """The moves from each cell to the attacker or to any cell with a chance, where that is at most `most`."""
+def _count_moves(cells: Array, probabilities: Array, attacker: int, most: int, moves: Array, queue: Array) -> None:
+    """The moves from each cell to the attacker or to any cell with a probability, where that is at most `most`."""
     queued = 0
     for cell in range(len(cells)):
-        wanted = chances[cell] > 0 or cell == attacker
+        wanted = probabilities[cell] > 0 or cell == attacker
         moves[cell], queue[queued] = 0 if wanted else most + 1, cell
         queued += wanted
     head = 0
@@ -155,7 +155,7 @@ def _observe_leg(
     dry = _explains(rules, track, OUT_OF_FUEL) and ticks == before.pool
     read = _explains(rules, track, RUNNING) and ticks < before.pool
 
-    # By the target's last cell: the chance of what was seen. By its waypoint: the chance of a meeting on arrival.
+    # By the target's last cell: the probability of what was seen. By its waypoint: that of a meeting on arrival.
     seen, met = spare_totals[2, 0], spare_totals[2, 1]
     for cell in range(water):
         seen[cell] = 1.0 if dry else likelihood(rules, sea, here, cell, track.now.reading) * read
@@ -294,7 +294,7 @@ class Beliefs:
         )  # fmt: skip
         return impossible
 
-    def chances(self) -> Array:
+    def probabilities(self) -> Array:
         """[slot, cell]"""
         return self.totals[:, MOVING] + self.totals[:, RESTING]
 
@@ -306,7 +306,7 @@ class Beliefs:
 
     @staticmethod
     def joint_of(joint: Array, totals: Array) -> Array:
-        """One slot's arrays as plain chances, [cell, waypoint]."""
-        chances = joint * totals[SCALE, :, None]
-        np.fill_diagonal(chances, totals[RESTING])
-        return chances
+        """One slot's arrays as plain probabilities, [cell, waypoint]."""
+        probabilities = joint * totals[SCALE, :, None]
+        np.fill_diagonal(probabilities, totals[RESTING])
+        return probabilities

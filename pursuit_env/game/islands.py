@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .chance import derive, stream_name
 from .jit import Array, Record, inline, int64, kernel
+from .random_streams import derive, stream_name
 from .routes import SCRATCH_ROWS, forget_routes
 from .sea import Sea, survey
 

@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from .cache import enable_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# A record, an array or a number inside compiled code, which a type checker cannot follow.
-Record = Any
-Array = Any
+Record = Any  # inside compiled code, where fields are attributes, which a type checker cannot follow
+Array = NDArray[Any]  # a kernel's argument. Elsewhere, name the kind of array: see arrays.py
 # Casts inside compiled code, where numpy's integers and Python's are the same thing.
 int64: Any = np.int64
 uint32: Any = np.uint32

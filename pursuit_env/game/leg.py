@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .chance import below, below_except, derive, stream_name
 from .evasive.mind import clear_mind, hear_reading
 from .jit import Record, inline
+from .random_streams import below, below_except, derive, stream_name
 from .routes import cell_after, next_cell, route_length
 from .rules import EVASIVE, STATIONARY
 from .sea import Sea, manhattan

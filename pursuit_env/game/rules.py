@@ -115,7 +115,7 @@ def _fixed_sea(land: bytes, rows: int, cols: int) -> Atlas:
     cells = np.zeros((1, water), CELL)
     survey(cells[0], nearest[0])
     if water > MAX_TABLE_CELLS:
-        return cells, nearest, None
+        return cells, nearest, np.zeros((0, 0, 0), np.uint32)
     table = np.empty((1, water, water), np.uint32)
     fill_table(cells[0], nearest[0], table[0], np.empty((2, water), np.uint32))
     return cells, nearest, table

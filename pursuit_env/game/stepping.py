@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .actions import destination_of
-from .chance import derive, derive_each, stream_name
 from .islands import generate, map_seed_of
 from .jit import Array, Record, inline, kernel, uint32
 from .leg import KILL, RUNNING, UNPINNED, play_leg, seed_game, start_game
+from .random_streams import derive, derive_each, stream_name
 from .routes import has_table
 from .rules import RULES
 from .sea import Atlas, Sea, sea_of

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .chance import below
 from .evasive.mind import MIND, rest_or_patrol
 from .jit import Record, inline, uint32
+from .random_streams import below
 from .routes import next_cell
 from .rules import ROAMING, STATIONARY
 from .sea import Sea

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..chance import below
 from ..jit import Array, Record, inline, int64
+from ..random_streams import below
 from ..sea import EAST, LAND, NORTH, SOUTH, WEST
 from .character import FLEE, GOALS, HIDE, PATROL, WAIT
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..chance import below
 from ..jit import Array, Record, inline
+from ..random_streams import below
 
 EARSHOT_MARGIN = 3  # beyond the sonar's range
 SECTORS, BANDS = 8, 4  # clockwise from north; from the nearest, which is the loudest
 
-# Chances in twentieths, by the attacker's band: of each strength, and of each clockwise error in the bearing.
+# Probabilities in twentieths, by the attacker's band: of each strength, and of each clockwise error in the bearing.
 TWENTIETHS = 20
 STRENGTHS = np.array([[17, 3, 0, 0], [2, 15, 3, 0], [0, 3, 14, 3], [0, 1, 4, 15]])
 BEARING_ERRORS = np.array(

@@ -5,8 +5,8 @@ Both are kernels rather than inlined, which keeps them out of the way of the oth
 
 import numpy as np
 
-from ..chance import below
 from ..jit import Array, Record, inline, kernel
+from ..random_streams import below
 from .character import PATROL
 from .goals import choose_goal, patrol_waypoint
 from .hearing import BANDS, SECTORS, listen, within_earshot

@@ -3,7 +3,7 @@
     last hunting -> hunting -> band -> strength
                   last band ---^   `-> bearing <- sector <- last sector
 
-Each update is exact, and only the three marginals are kept for the next, each chance as a byte.
+Each update is exact, and only the three marginals are kept for the next, each probability as a byte.
 """
 
 from typing import Any
@@ -17,7 +17,7 @@ CERTAIN = 255
 MEMORY = 24  # the ticks over which a belief fades away
 _MOST_KEPT, _FIRST_HUNTING = 0.8, 0.3
 _FIRST_BANDS = (0.1, 0.2, 0.3, 0.4)
-# The next band's chances, [hunting, last band, band]: a hunter closes in, and a searcher drifts off.
+# The next band's probabilities, [hunting, last band, band]: a hunter closes in, and a searcher drifts off.
 _NEXT_BANDS = np.array(
     [
         [[0.5, 0.5, 0.0, 0.0], [0.1, 0.4, 0.5, 0.0], [0.0, 0.1, 0.4, 0.5], [0.0, 0.0, 0.1, 0.9]],
@@ -30,13 +30,13 @@ _SECTOR_RIGHT = (0.0, 0.5, 1.0, 0.5, 0.0, -0.5, -1.0, -0.5)
 
 
 @inline
-def _as_byte(chance: float) -> int:
-    return int(CERTAIN * chance + 0.5)
+def _as_byte(probability: float) -> int:
+    return int(CERTAIN * probability + 0.5)
 
 
 @inline
 def _band_weight(mind: Record, kept: float, hunting: int, band: int, strength: int) -> float:
-    """The chance of this intent and this band, and of the strength from there."""
+    """The probability of this intent and this band, and of the strength from there."""
     hunts = kept * mind.hunting / CERTAIN + (1 - kept) * _FIRST_HUNTING
     carried = 0.0
     for last in range(BANDS):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..actions import destination_of
-from ..chance import below, below_except, derive, stream_name
 from ..evasive.mind import hear_reading
 from ..jit import Array, Record, inline, kernel
 from ..leg import KILL, KILL_BONUS, OUT_OF_FUEL, RUNNING, SUNK, SUNK_PENALTY, UNPINNED
+from ..random_streams import below, below_except, derive, stream_name
 from ..routes import next_cell, route_length
 from ..rules import EVASIVE, STATIONARY
 from ..sea import Atlas, Sea, sea_of

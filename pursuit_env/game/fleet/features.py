@@ -1,6 +1,7 @@
 """A fleet as floats: what each attacker's network sees of the others, and what a centralised critic sees."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..jit import Array, kernel
 from ..queries import land_of
@@ -8,7 +9,7 @@ from ..rules import Rules
 from ..sensors import NOTHING, READINGS
 from ..target import TURN_EVERY
 from ..view import COL, READING, ROW
-from .hunt import AFLOAT, FleetHunt
+from .game import AFLOAT, FleetGame
 
 RADIO_RANGE = 10  # the offset, in squares, that is written as 1
 FLEET_FEATURES = 4 + READINGS
@@ -33,13 +34,13 @@ def state_width(rules: Rules, size: int) -> int:
     return 7 + size * (3 + READINGS) + rules.rows * rules.cols * rules.generated
 
 
-def state_of(hunt: FleetHunt) -> Array:
+def state_of(hunt: FleetGame) -> Array:
     batch, members = hunt.batch, hunt.members
     rules, game = batch.rules, batch.games[0]
     target = game["target"]
     cells = batch.atlas[0][0][[target["cell"], target["waypoint"], *members["cell"]]]
     squares = np.column_stack([cells["row"] / rules.rows, cells["col"] / rules.cols])
-    parts = [
+    parts: list[ArrayLike] = [
         squares[:2],
         [target["clock"] / TURN_EVERY, target["alerted"], min(1, game["pool"] / rules.fuel)],
         np.column_stack([squares[2:], members["afloat"], np.eye(READINGS)[members["reading"]]]),

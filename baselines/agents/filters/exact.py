@@ -1,0 +1,95 @@
+"""The exact belief as an agent holds it: it plays on, whatever it is shown."""
+
+import copy
+import dataclasses
+
+import numpy as np
+
+from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
+from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.routes import route_length
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.sea import Atlas, sea_of
+from pursuit_env.game.sensors import likelihood
+from pursuit_env.game.tracker import Tracker
+
+from ..base import UnfitError
+from .agent import Filter
+
+
+def assumed_rules(rules: Rules) -> Rules:
+    """The real rules, or a roaming target in place of a cleverer one."""
+    return rules if rules.target in ("roaming", "stationary") else dataclasses.replace(rules, target="roaming")
+
+
+class BeliefModel:
+    """What an agent's belief assumes and costs. Raises UnfitError for a map that is too large."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = assumed_rules(rules)
+        self.caveat = "" if self.rules == rules else "assumes a roaming target"
+        try:
+            check_belief_fits(self.rules)
+        except ValueError as error:
+            raise UnfitError(str(error)) from None
+        self.bytes_per_game = belief_bytes(self.rules) + 32 * rules.water
+
+
+@kernel
+def _place_near(records: Array, atlas: Atlas, tracks: Array, lost: Array, totals: Array, weights: Array) -> None:
+    """Weigh each active slot's fresh belief by its reading, and by nearness to the probabilities that it lost."""
+    for slot in range(len(tracks)):
+        if not tracks[slot].active:
+            continue
+        sea, now, total = sea_of(atlas, slot), tracks[slot].now, 0.0
+        for cell in range(len(weights)):
+            nearness = 0.0
+            for other in range(len(weights)):
+                nearness += lost[slot, other] / (1.0 + route_length(sea, other, cell)) ** 3
+            weights[cell] = nearness * likelihood(records[0], sea, now.cell, cell, now.reading) * (cell != now.cell)
+            total += weights[cell] / (len(weights) - 1)
+        if total > 0:
+            for part in totals[slot]:
+                for cell in range(len(weights)):
+                    part[cell] *= weights[cell] / total
+
+
+class AgentBeliefs(Beliefs):
+    """The beliefs of a tracker's games under a model. One that meets the impossible starts again near where it was."""
+
+    def __init__(self, model: BeliefModel, tracker: Tracker) -> None:
+        assumed = copy.copy(tracker)  # it shares the maps, and is lent the tracks
+        assumed.rules, assumed.record = model.rules, model.rules.record()
+        super().__init__(assumed)
+
+    def follow(self, tracker: Tracker) -> None:
+        assumed = self.tracker
+        assumed.tracks = tracker.tracks
+        if (impossible := self.update()).any():
+            lost, restarts = self.probabilities(), tracker.tracks.copy()
+            restarts["active"], restarts["ticks"] = impossible, 0
+            assumed.tracks = restarts
+            self.update()
+            _place_near(assumed.record, assumed.atlas, restarts, lost, self.totals, np.empty(assumed.rules.water))
+            assumed.tracks = tracker.tracks
+
+
+class ExactFilter(Filter):
+    """It has no particles: `particles` only scales its probabilities into the counts that selection rules expect."""
+
+    needs_tables = True
+
+    def __init__(self, rules: Rules, *, particles: int | None = None) -> None:
+        super().__init__(rules, particles=particles)
+        self._model = BeliefModel(rules)
+        self.caveat = self._model.caveat
+
+    def bytes_per_game(self) -> int:
+        return self._model.bytes_per_game
+
+    def new_memory(self, tracker: Tracker) -> AgentBeliefs:
+        return AgentBeliefs(self._model, tracker)
+
+    def update(self, own: AgentBeliefs, tracker: Tracker, streams: Array, counts: Array) -> None:
+        own.follow(tracker)
+        np.multiply(own.probabilities(), self.particles, out=counts)

@@ -1,0 +1,1 @@
+"""Agents that plan on the exact belief, and the oracle."""

@@ -1,0 +1,101 @@
+"""The agents that plan on the exact belief."""
+
+import functools
+import json
+from pathlib import Path
+
+import numpy as np
+
+from pursuit_env.game import checks
+from pursuit_env.game.jit import Array
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.tracker import Tracker
+
+from ..base import Agent, AgentState
+from ..filters.exact import AgentBeliefs, BeliefModel
+from .forecast import choose_likeliest, new_forecast
+from .lookahead import UNRATED, new_scratch, rate_legs
+from .tree_search import new_tree, search
+from .value_network import ValueNetwork
+
+MAX_SIMULATIONS = 1_000_000
+NETWORK_FILE = Path(__file__).with_name("value_network.json")  # written by scripts/fit_lookahead.py
+NETWORK_VERSION = 1
+
+
+@functools.cache
+def fitted_network() -> ValueNetwork:
+    stored = json.loads(NETWORK_FILE.read_text(encoding="utf-8"))
+    if stored["version"] != NETWORK_VERSION:
+        raise ValueError(f"{NETWORK_FILE} has format {stored['version']}, not {NETWORK_VERSION}")
+    return ValueNetwork(*(np.array(stored[name], np.float32) for name in ValueNetwork._fields))
+
+
+class BeliefAgent(Agent):
+    needs_tables = True
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._model = BeliefModel(rules)
+        self.caveat = self._model.caveat
+
+    def bytes_per_game(self) -> int:
+        return self._model.bytes_per_game
+
+    def new_memory(self, tracker: Tracker) -> AgentBeliefs:
+        return AgentBeliefs(self._model, tracker)
+
+
+class ExactMap(BeliefAgent):
+    """Heads for the cell where the target is likeliest to be on arrival."""
+
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+        beliefs, tracker = memory.own, memory.tracker
+        beliefs.follow(tracker)
+        forecast = new_forecast(beliefs, horizon_ticks=24, horizon_turns=8)
+        choose_likeliest(beliefs.tracker.record, tracker.atlas, tracker.tracks, forecast, actions)
+
+
+class Lookahead(BeliefAgent):
+    """Runs the leg with the best expected final score."""
+
+    def rate(self, memory: AgentState, network: ValueNetwork | None = None) -> Array:
+        """Take the last leg, and give the expected score of each next one, [slot, cell], or UNRATED."""
+        beliefs, tracker = memory.own, memory.tracker
+        beliefs.follow(tracker)
+        forecast = new_forecast(beliefs, horizon_ticks=12, horizon_turns=4)
+        ratings = np.full((tracker.size, self.rules.water), UNRATED)
+        rate_legs(
+            beliefs.tracker.record, tracker.atlas, tracker.tracks, forecast, network or fitted_network(),
+            new_scratch(forecast), ratings,
+        )  # fmt: skip
+        return ratings
+
+    def actions_for(self, tracker: Tracker, cells: Array) -> Array:
+        chosen = tracker.atlas[0][np.arange(tracker.size) * self.rules.generated, cells]
+        return chosen["row"] * self.rules.cols + chosen["col"]
+
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+        actions[:] = self.actions_for(memory.tracker, self.rate(memory).argmax(axis=1))
+
+
+class Pomcp(Lookahead):
+    """Searches a tree of `simulations` games for each leg, among the `candidates` legs that lookahead rates best."""
+
+    max_batch = 64
+
+    def __init__(
+        self, rules: Rules, *, simulations: int = 2048, candidates: int = 8, exploration: float = 20.0
+    ) -> None:
+        super().__init__(rules)
+        self._simulations = checks.whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+        self._candidates = checks.whole_number("candidates", candidates, 1)
+        self._exploration = checks.real_number("exploration", exploration, 0, 1e6)
+
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+        beliefs, tracker = memory.own, memory.tracker
+        best_first = np.argsort(-self.rate(memory), axis=1, kind="stable")
+        search(
+            beliefs.tracker.record, tracker.atlas, tracker.tracks, memory.streams, beliefs.joints, beliefs.totals,
+            best_first, self._exploration, new_tree(self.rules.water, self._simulations, self._candidates), actions,
+        )  # fmt: skip

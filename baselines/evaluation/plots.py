@@ -1,0 +1,34 @@
+"""The one look of every plot."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pursuit_env.files import replacing
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+
+
+@contextmanager
+def figure(path: str | os.PathLike[str], rows: int = 1, cols: int = 1, **options: Any) -> Iterator[Any]:
+    """Give a flat list of axes, and write the picture when the block succeeds. No window opens."""
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
+
+    style: Any = {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.grid": True,
+        "grid.alpha": 0.25,
+        "legend.frameon": False,
+        "text.parse_math": False,  # a user's "$" stays text
+    }
+    with matplotlib.rc_context(style):
+        picture = Figure(figsize=(5.2 * cols, 3.7 * rows), dpi=110, layout="constrained")
+        yield list(picture.subplots(rows, cols, squeeze=False, **options).flat)
+        with replacing(path) as scratch:
+            picture.savefig(scratch)

@@ -1,0 +1,1 @@
+"""Benchmarks, sweeps, the leaderboard and the thesis."""

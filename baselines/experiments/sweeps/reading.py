@@ -1,0 +1,240 @@
+"""Reading a sweep file. Every point is checked here, so that a mistake costs no games."""
+
+import dataclasses
+import functools
+import hashlib
+import itertools
+import math
+import os
+import re
+import tomllib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.files import read_text
+from pursuit_env.game import checks
+from pursuit_env.game.maps import BUILT_IN, GENERATED
+from pursuit_env.game.rules import DEFAULTS, Rules
+from pursuit_env.tasks import task_rules
+from pursuit_env.version import __version__
+
+from ...agents.registry import build
+from ...evaluation.protocol import MAX_GAMES
+from .distance import check_measurable
+from .points import MEASURES, USUAL_MEASURES, Plot, Point, Sweep, distinct, is_numeric, setting_text
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1 << 20
+MAX_POINTS = 10_000
+
+_GRID_DEFAULTS = {"env": "Pursuit-v0", "agent": "cpfams", "games": 10_000, "seed": 0}
+_SECTIONS = ("env_options", "agent_options")
+_GRID_KEYS = (*_GRID_DEFAULTS, *_SECTIONS)
+_FILE_KEYS = ("version", "title", "measures", *_GRID_KEYS, "grid", "plot")
+_PLOT_KEYS = ("x", "y", "panels", "log")
+_ENV_OPTION = "is an option of the env: move it under [env_options]"
+_TAKEN_COLUMNS = (*_GRID_DEFAULTS, *MEASURES, "caveat", "version")
+
+# A setting's section, "" for the four outside both, and its name.
+Setting = tuple[str, str]
+# A setting's choices: each as the CSV shows it, and its value.
+Axes = dict[Setting, list[tuple[Any, Any]]]
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, FileNotFoundError) as error:
+        kind = next(kind for kind in (ValueError, TypeError, FileNotFoundError) if isinstance(error, kind))
+        raise kind(f"{place}: {error}") from error
+
+
+def _parse(text: str) -> dict[str, Any]:
+    lines = re.split(r"\r*\n|\r", text.removeprefix("\ufeff"))
+    try:
+        return tomllib.loads("\n".join(line.rstrip() for line in lines))
+    except tomllib.TOMLDecodeError as error:
+        found = re.search(r"at line (\d+)", str(error))
+        shown = f"\n    {lines[int(found[1]) - 1][:200]!a}" if found else ""
+        raise ValueError(f"not valid TOML: {error}{shown}") from None
+    except RecursionError:
+        raise ValueError("its lists are nested too deeply") from None
+
+
+def _table(name: str, value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise TypeError(f"{name} must be a table, under a line [{name}], not {value!r}")
+    for key in value:
+        if key in _FILE_KEYS and key not in (keys or ()):
+            raise ValueError(f"{key} does not belong in [{name}]: move it above the first [table]")
+        if keys is not None and key not in keys:
+            if key in DEFAULTS:
+                raise ValueError(f"{key} {_ENV_OPTION}")
+            place, hint = f" in [{name}]" * bool(name), ". An agent's options go under [agent_options]"
+            raise ValueError(f"unknown key {key!r}{place}. {checks.suggestion(key, keys)}{hint * (name != 'plot')}")
+    return value
+
+
+def _choices(name: str, given: Any) -> list[tuple[Any, Any]]:
+    if isinstance(given, dict):
+        choices = list(given.items())
+    else:
+        choices = [(value, value) for value in (given if isinstance(given, list) else [given])]
+    if not choices:
+        raise ValueError(f"{name} is empty: give it at least one value")
+    return choices
+
+
+def _axes(grid: dict[str, Any]) -> Axes:
+    axes = {("", name): _choices(name, grid[name]) for name in _GRID_DEFAULTS if name in grid}
+    for section in _SECTIONS:
+        options = _table(section, grid.get(section, {}), DEFAULTS if section == "env_options" else None)
+        axes |= {(section, name): _choices(name, given) for name, given in options.items()}
+    return axes
+
+
+def _grids(file: dict[str, Any]) -> list[Axes]:
+    """Each [[grid]] on top of what the file says for all."""
+    shared, blocks = _axes(_GRID_DEFAULTS | file), file.get("grid", [{}])
+    if not isinstance(blocks, list) or not blocks or not all(isinstance(block, dict) for block in blocks):
+        raise TypeError("each grid begins with a line [[grid]], in double brackets")
+    grids = [shared | _axes(_table("[grid]", block, _GRID_KEYS)) for block in blocks]
+    count = sum(math.prod(map(len, grid.values())) for grid in grids)
+    if count > MAX_POINTS:
+        raise ValueError(f"it has {count:,} points, and the limit is {MAX_POINTS:,}")
+    return grids
+
+
+def _columns(grids: list[Axes]) -> dict[Setting, str]:
+    """An option's column has its own name, unless something else has that name too."""
+    options = list(dict.fromkeys(key for section in _SECTIONS for grid in grids for key in grid if key[0] == section))
+    names = [*_TAKEN_COLUMNS, *(name for _, name in options)]
+    return {
+        (section, name): f"{section}.{name}" if section and names.count(name) > 1 else name
+        for section, name in [("", "env"), ("", "agent"), *options, ("", "games"), ("", "seed")]
+    }
+
+
+class _Points:
+    """Makes checked points. A path in an option starts from the sweep file's folder."""
+
+    def __init__(self, folder: Path, measures: list[str], max_games: int) -> None:
+        self._folder, self._max_games = folder, max_games
+        self._extras = sorted(set(measures) - set(USUAL_MEASURES))
+        self._rules: dict[str, Rules] = {}
+        self._maps: dict[bytes | None, bytes | None] = {}
+        self._digest = functools.cache(_file_digest)
+
+    def _shared_rules(self, env: Any, options: dict[str, Any]) -> Rules:
+        if (name := repr((env, options))) not in self._rules:
+            layout = options.get("layout")
+            if isinstance(layout, str) and layout not in (*BUILT_IN, GENERATED) and _is_path(layout):
+                options = options | {"layout": self._folder / layout}
+            rules = task_rules(env, **options)
+            one_copy = self._maps.setdefault(rules.fixed_map, rules.fixed_map)
+            self._rules[name] = dataclasses.replace(rules, fixed_map=one_copy)
+        return self._rules[name]
+
+    def _file(self, value: Any) -> str | None:
+        if isinstance(value, str) and re.search(r"[./\\]", value) and os.path.isfile(self._folder / value):
+            return str((self._folder / value).absolute())
+        return None
+
+    def make(self, values: dict[Setting, Any], settings: dict[str, Any]) -> Point:
+        env_options, given = ({name: values[at, name] for at, name in values if at == section} for section in _SECTIONS)
+        rules = self._shared_rules(values["", "env"], env_options)
+        files = {name: path for name, value in given.items() if (path := self._file(value))}
+        options: dict[str, Any] = given | files
+        agent = build(values["", "agent"], rules, **options)
+        if "distance" in self._extras:
+            check_measurable(agent)
+        games = min(self._max_games, checks.whole_number("games", values["", "games"], 1, MAX_GAMES))
+        checks.fits_in_memory(f"the results of {games:,} games", 80 * games)
+        seed = checks.whole_number("seed", values["", "seed"], 0)
+        contents = sorted((given | {name: self._digest(path) for name, path in files.items()}).items())
+        decisive = __version__, rules, agent.name, contents, games, seed, self._extras
+        key = hashlib.sha256(repr(decisive).encode() + (rules.fixed_map or b"")).hexdigest()
+        caveat = ", ".join(filter(None, ["cheats" * agent.cheats, agent.caveat]))
+        return Point(settings | {"games": games}, agent.name, options, rules, games, seed, caveat, key)
+
+
+def _is_path(layout: str) -> bool:
+    return "\n" not in layout and "\r" not in layout and not set(layout) <= {".", "#"}
+
+
+def _file_digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _hint(message: str, grid: Axes) -> str:
+    """What a message from an agent or the env means in a sweep file."""
+    if re.search("must be a (list|pair)", message):
+        return ". A list is swept, so a value that is itself a list needs double brackets: [[0, 5]]"
+    for section, name in grid:
+        if section == "agent_options" and re.match(f"unknown .*option.* {re.escape(repr(name))}", message):
+            if name in DEFAULTS:
+                return f". {name} {_ENV_OPTION}"
+            return ". Agents with different options each need a [[grid]]" * (len(grid["", "agent"]) > 1)
+    return ""
+
+
+def _expand(grid: Axes, columns: dict[Setting, str], make: Callable[..., Point]) -> Iterator[Point]:
+    for choices in itertools.product(*grid.values()):
+        settings = {columns[setting]: shown for setting, (shown, _) in zip(grid, choices, strict=True)}
+        values = {setting: value for setting, (_, value) in zip(grid, choices, strict=True)}
+        place = ", ".join(f"{name}={setting_text(shown):.40}" for name, shown in settings.items())
+        with _within(f"at {place}"):
+            try:
+                point = make(values, settings)
+            except (TypeError, ValueError) as error:
+                raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                    f"{error}{_hint(str(error), grid)}"
+                ) from error
+        yield point
+
+
+def _names(kind: str, given: Any, known: Collection[str]) -> list[str]:
+    return list(dict.fromkeys(checks.one_of(kind, name, known) for _, name in _choices(kind, given)))
+
+
+def _plot(given: dict[str, Any], columns: list[str], measures: list[str], points: list[Point]) -> Plot:
+    values = {column: distinct(points, column) for column in columns}
+    varied = [column for column in columns if len(values[column]) > 1 and column != given.get("panels")]
+    likeliest = max(varied, key=lambda name: (name != "games", is_numeric(values[name]), len(values[name])), default="")
+    x = checks.one_of("x", given.get("x", likeliest or "agent"), columns)
+    y = _names("y", given.get("y", measures[:2]), measures)
+    panels = given.get("panels", "env" if x != "env" and len(values["env"]) > 1 else None)
+    if panels is not None:
+        checks.one_of("panels", panels, [column for column in columns if column != x])
+    log = _names("log", given["log"], [x, *y]) if given.get("log", []) != [] else []
+    if x in log and not (is_numeric(values[x]) and all(value is None or value > 0 for value in values[x])):
+        raise ValueError(f"a log scale needs numbers above 0, and {x} has other values")
+    return Plot(x, y, panels, log)
+
+
+def read_sweep(path: str | os.PathLike[str], max_games: int = MAX_GAMES) -> Sweep:
+    text = read_text(path, "sweep file", MAX_FILE_BYTES)
+    with _within(os.fspath(path)):
+        file = _parse(text)
+        if not file:
+            raise ValueError('it is empty. The least that it needs is a line such as  agent = ["cpfams", "reflex"]')
+        if checks.whole_number("version", file.get("version", FORMAT_VERSION), 1) > FORMAT_VERSION:
+            raise ValueError(f"its version is {file['version']}, and this pursuit-env reads up to {FORMAT_VERSION}")
+        _table("", file, _FILE_KEYS)
+        if not isinstance(title := file.get("title", Path(path).stem), str):
+            raise TypeError(f"title must be a string, not {title!r}")
+        measures = _names("measure", file.get("measures", list(USUAL_MEASURES)), MEASURES)
+        layout = _table("plot", file.get("plot", {}), _PLOT_KEYS)
+        grids = _grids(file)
+        columns, maker = _columns(grids), _Points(Path(path).parent, measures, max_games)
+        every = (point for grid in grids for point in _expand(grid, columns, maker.make))
+        points = list(
+            {(point.key, *map(repr, map(point.settings.get, columns.values()))): point for point in every}.values()
+        )
+        with _within("[plot]"):
+            plot = _plot(layout, list(columns.values()), measures, points)
+    return Sweep(title, list(columns.values()), measures, points, plot)

@@ -1,0 +1,36 @@
+"""Learning curves."""
+
+from typing import Any
+
+import numpy as np
+
+from pursuit_env.game.jit import Array
+
+from ..agents.neural.inputs import KINDS
+from ..evaluation.plots import COLOURS
+from .config import ROLLOUTS_PER_STAGE
+
+_POINTS = 60
+_DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
+
+
+def _smoothed(curve: Array) -> Array:
+    if len(curve) > 1:  # a stage begins new games, so only the short ones, mostly wins, end in its first rollout
+        curve = np.delete(curve, np.s_[::ROLLOUTS_PER_STAGE], axis=0)
+    curve = curve[np.isfinite(curve[:, 1])]
+    return np.array([part.mean(0) for part in np.array_split(curve, _POINTS) if len(part)]).reshape(-1, 2)
+
+
+def draw_curves(axes: Any, title: str, curves: dict[str, list[Array]], levels: dict[str, float]) -> None:
+    """A line for each training seed of each kind of policy, and a level line for each other agent."""
+    for kind, of_seeds in curves.items():
+        for number, curve in enumerate(of_seeds):
+            steps, scores = _smoothed(curve).T
+            style = {"color": COLOURS[KINDS.index(kind)], "linewidth": 1.2, "marker": "." if len(steps) < 10 else ""}
+            axes.plot(steps / 1e6, scores, label=None if number else kind, **style)
+    for number, (name, score) in enumerate(levels.items()):
+        axes.axhline(score, color="black", linewidth=1, linestyle=_DASHES[number % len(_DASHES)], label=name)
+    axes.set(title=title, xlabel="million steps", ylabel="mean score in training")
+    axes.set_xlim(left=0)
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="lower right", ncols=2, fontsize="small")

@@ -1,0 +1,107 @@
+"""Training the perceptron: log legs, then fit them all in one batch."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pursuit_env.game import checks
+from pursuit_env.game.jit import Array
+from pursuit_env.game.leg import KILL
+from pursuit_env.game.random_streams import seed_series
+from pursuit_env.game.rules import Rules
+
+from ...agents.base import AgentState
+from ...agents.filters.agent import FilterAgent
+from ...agents.filters.perceptron import INPUTS
+from ...evaluation.loop import play_named
+
+HIDDEN, EPOCHS = 8, 300
+THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
+GAMES, MAX_GAMES = 20_000, 200_000
+_BATCH = 256
+
+
+class Legs(NamedTuple):
+    """One entry a leg."""
+
+    inputs: Array
+    predicted: Array  # the probability of a kill, by the weights that played
+    killed: Array
+
+
+class _LoggingAgent(FilterAgent):
+    log: list[tuple[Array, Array]]
+
+    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+        super().choose(memory, views, actions)
+        slots = np.flatnonzero(memory.tracker.tracks["active"])
+        self.log.append((slots, self.selection.describe(memory.tracker, self.counts(memory), actions)))
+
+
+def play_logged(rules: Rules, options: Mapping[str, Any], seeds: Array) -> tuple[Legs, Array]:
+    """The legs of a `perceptron` agent with these options, and its scores."""
+    agent = _LoggingAgent(rules, selection="perceptron", **options)
+    rows, kills, scores = [], [], []
+    for first in range(0, len(seeds), _BATCH):
+        agent.log = []
+        played = play_named(agent, seeds[first : first + _BATCH])[0]
+        scores.append(played["pool"])
+        for leg, (slots, described) in enumerate(agent.log, 1):
+            rows.append(described)
+            kills.append((played["outcome"][slots] == KILL) & (played["legs"][slots] == leg))
+    table = np.concatenate(rows)
+    return Legs(table[:, :INPUTS], table[:, INPUTS], np.concatenate(kills)), np.concatenate(scores)
+
+
+def untrained_weights(seed: int) -> dict[str, Array]:
+    rng = np.random.default_rng(seed)
+    return {"hidden": rng.uniform(-1, 1, (HIDDEN, INPUTS + 1)), "output": rng.uniform(-1, 1, HIDDEN + 1)}
+
+
+def fit(weights: Mapping[str, Any], inputs: Array, killed: Array) -> dict[str, Any]:
+    """Lower the cross-entropy by Rprop, which follows the gradient's signs alone and so needs no learning rate."""
+    shape = np.shape(weights["hidden"])
+    flat = np.append(weights["hidden"], weights["output"])
+    hidden, output = flat[: np.prod(shape)].reshape(shape), flat[np.prod(shape) :]  # views
+    inputs = np.vstack([inputs.T, np.ones(len(inputs))])
+    steps, last_signs = np.full(len(flat), 0.05), np.zeros(len(flat))
+    for _ in range(EPOCHS):
+        activations = hidden @ inputs
+        squash = 1 / (1 + np.abs(activations))
+        units = activations * squash
+        errors = 0.5 + 0.5 * np.tanh((output[:-1] @ units + output[-1]) / 2) - killed
+        hidden_gradient = output[:-1, None] * ((squash * squash * errors) @ inputs.T)
+        signs = np.sign(np.concatenate([hidden_gradient.ravel(), units @ errors, [errors.sum()]]))
+        agreement = signs * last_signs
+        steps = np.clip(steps * np.select([agreement > 0, agreement < 0], [1.2, 0.5], 1), 1e-6, 0.5)
+        last_signs = signs * (agreement >= 0)
+        flat -= steps * last_signs
+    return {"hidden": hidden.round(5).tolist(), "output": output.round(5).tolist()}
+
+
+def train_perceptron(
+    rules: Rules, options: dict[str, Any], *, games: int, seed: int, on_step: Callable[[], object]
+) -> dict[str, Any]:
+    """The options of a trained `perceptron`: the given ones, with weights and, unless given, a threshold.
+
+    No seed here plays the benchmark's games.
+    """
+    games = checks.whole_number("games", games, 1, MAX_GAMES)
+    if "selection" in options:
+        raise ValueError("the perceptron is itself the selection rule: leave selection out")
+    logged, held_out = seed_series(seed, "perceptron legs", 0, games), seed_series(seed, "threshold", 0, -(-games // 4))
+    thresholds = [checks.real_number("threshold", options["threshold"], 0, 1)] if "threshold" in options else THRESHOLDS
+    options = {"weights": untrained_weights(seed)} | options
+    # A threshold of 0 takes the first candidate, so the log holds bad attacks as well as good ones.
+    legs, _ = play_logged(rules, options | {"threshold": 0}, logged)
+    if legs.killed.all() or not legs.killed.any():
+        raise ValueError(f"the legs of {games:,} games must hold both kills and misses to learn from: log more games")
+    on_step()
+    options["weights"] = fit(options["weights"], legs.inputs, legs.killed)
+    on_step()
+    scores = []
+    for threshold in thresholds:
+        scores.append(play_logged(rules, options | {"threshold": threshold}, held_out)[1].mean())
+        on_step()
+    return options | {"threshold": thresholds[np.argmax(scores)]}

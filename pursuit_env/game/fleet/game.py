@@ -1,0 +1,65 @@
+"""One fleet's game: its arrays, and the checks in front of the kernels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..batch import Batch, checked_cell
+from ..jit import Array
+from ..leg import UNPINNED
+from ..rules import Rules
+from ..stepping import START_NEXT, step_one
+from .cycle import MEMBER, muster, play_cycle, sinking_cost
+
+AFLOAT = -1  # the column of a view
+
+_INT64 = np.dtype(np.int64)
+_FIRST_SLOT = np.zeros(1, np.int64)
+
+
+class FleetGame:
+    def __init__(self, rules: Rules, size: int, *, offsets: bool = False) -> None:
+        self.batch = Batch(rules, 1, offsets=offsets)
+        self.members = np.zeros(size, MEMBER)
+        self._courses = np.zeros((size, min(rules.water, rules.fuel)), np.uint16)
+        self._unpinned = np.full(size, UNPINNED, np.int64)
+        self._shape, self._loss = (size, self.batch.view_width + 1), sinking_cost(size)
+        self._lone_view = np.empty(self.batch.view_width, _INT64)
+
+    def start(self, seeds: Array, pins: Mapping[str, Any]) -> Array:
+        """Start the game of a seed, and give its views. A refused pin spoils no game."""
+        lone_pins = {name: pins.get(name) for name in ("target", "waypoint")}
+        if (squares := pins.get("attackers")) is None:
+            self.batch.start(_FIRST_SLOT, seeds, lone_pins)
+            return self._muster(self._unpinned)
+        size, rules = len(self.members), self.batch.rules
+        if not isinstance(squares, list | tuple | np.ndarray) or len(squares) != size:
+            raise ValueError(f"attackers must be a list of {size} squares, each a (row, col), not {squares!r}")
+        batch = Batch(rules, 1, offsets=self.batch.offsets)
+        batch.start(_FIRST_SLOT, seeds)
+        cells = [checked_cell(batch.atlas, 0, f"attackers[{index}]", square) for index, square in enumerate(squares)]
+        batch.start(_FIRST_SLOT, seeds, lone_pins | {"attacker": squares[0]})
+        if len(set(cells)) == rules.water:
+            raise ValueError("the attackers take every water cell, and leave none for the target")
+        if lone_pins["target"] is not None and batch.games[0]["target"]["cell"] in cells:
+            raise ValueError(f"an attacker and the target cannot both start on the same cell, {lone_pins['target']}")
+        self.batch = batch
+        return self._muster(np.array(cells, np.int64))
+
+    def start_next(self) -> Array:
+        batch = self.batch
+        step_one(batch.setups, batch.atlas, batch.games, START_NEXT, self._lone_view)
+        return self._muster(self._unpinned)
+
+    def _muster(self, pins: Array) -> Array:
+        batch, views = self.batch, np.empty(self._shape, _INT64)
+        muster(batch.setups, batch.atlas, batch.games, self.members, pins, views)
+        return views
+
+    def step(self, actions: Array) -> tuple[Array, tuple[int, int]]:
+        """New views, and what `play_cycle` gives. `actions` is int64, one for each attacker."""
+        batch, views = self.batch, np.empty(self._shape, _INT64)
+        return views, play_cycle(
+            batch.setups, batch.atlas, batch.games, self.members, self._courses, self._loss, actions, views
+        )
