@@ -15,12 +15,14 @@ import numpy as np
 from gymnasium import spaces
 
 from pursuit_env.extras import needs_extra
+from pursuit_env.game.belief import Beliefs
+from pursuit_env.game.inputs import Inputs
 from pursuit_env.game.jit import Array
 from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.tracker import Tracker
 from pursuit_env.sb3 import make_vec_env
 
-from ..agents.neural.inputs import BELIEF, RECURRENT, Inputs, input_width
+from ..agents.neural.kinds import BELIEF, RECURRENT
 from ..agents.neural.policy_file import SavedPolicy, rules_summary
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .networks import FeedForwardPolicy, LstmPolicy, LstmPPO, actor_weights
@@ -52,14 +54,20 @@ class _TrainingEnv(VecEnvWrapper):
     def __init__(self, plan: TrainingConfig) -> None:
         envs = make_vec_env(plan.env_id, plan.settings["n_envs"], actions="offset", **plan.training_options)
         self._tracker = Tracker(envs.get_attr("rules", 0)[0], envs.num_envs, tables=plan.agent == BELIEF)
-        self._inputs = Inputs(plan.agent, self._tracker)
-        super().__init__(envs, spaces.Box(-np.inf, np.inf, (input_width(plan.agent, self._tracker.rules),)))
+        self._inputs = Inputs(
+            self._tracker,
+            last_move=plan.agent == RECURRENT,
+            beliefs=Beliefs(self._tracker) if plan.agent == BELIEF else None,
+        )
+        super().__init__(envs, spaces.Box(-np.inf, np.inf, (self._inputs.width,)))
         self.endings: list[tuple[int, bool]] = []
         self.seconds = 0.0
         self._no_infos: list[dict[str, Any]] = [{}] * envs.num_envs
 
     def _encode(self, views: Array, fresh: Array) -> Array:
         self._tracker.update(views, fresh)
+        if self._inputs.beliefs is not None:
+            self._inputs.beliefs.update()
         return self._inputs.encode(views)
 
     def close(self) -> None:

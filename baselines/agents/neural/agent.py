@@ -7,7 +7,8 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.actions import WINDOW, named_square
-from pursuit_env.game.belief import belief_bytes, check_belief_fits
+from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
+from pursuit_env.game.inputs import Inputs, input_width
 from pursuit_env.game.jit import Array, kernel
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, sea_of
@@ -15,7 +16,7 @@ from pursuit_env.game.tracker import Tracker
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..base import SHIPPED, Agent, AgentState, UnfitError
-from .inputs import BELIEF, RECURRENT, Inputs, input_width
+from .kinds import BELIEF, RECURRENT
 from .policy_file import SavedPolicy, read_policy, rules_summary
 
 
@@ -57,7 +58,10 @@ class PolicyNetwork:
         self._weights = policy.weights
         try:
             self.memory_size = len(self._weights["lstm.weight_hh_l0"].T) if policy.kind == RECURRENT else 0
-            trial = self.logits(np.zeros((1, input_width(policy.kind, rules))), np.zeros((2, 1, self.memory_size)))[0]
+            trial = self.logits(
+                np.zeros((1, input_width(rules, last_move=policy.kind == RECURRENT, belief=policy.kind == BELIEF))),
+                np.zeros((2, 1, self.memory_size)),
+            )[0]
             if trial.shape != (1, WINDOW * WINDOW):
                 raise ValueError(f"its output has shape {trial.shape}")
         except (KeyError, ValueError) as error:
@@ -114,10 +118,15 @@ class TrainedAgent(Agent):
         return 8192 + belief_bytes(self.rules) * (self.policy.kind == BELIEF)
 
     def new_memory(self, tracker: Tracker) -> tuple[Inputs, Array]:
-        return Inputs(self.policy.kind, tracker), np.zeros((2, tracker.size, self.network.memory_size))
+        beliefs = Beliefs(tracker) if self.policy.kind == BELIEF else None
+        return Inputs(tracker, last_move=self.policy.kind == RECURRENT, beliefs=beliefs), np.zeros(
+            (2, tracker.size, self.network.memory_size)
+        )
 
     def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
         (inputs, state), tracks = memory.own, memory.tracker.tracks
+        if inputs.beliefs is not None:
+            inputs.beliefs.update()
         slots = np.flatnonzero(tracks["active"])
         state[:, tracks["ticks"] == 0] = 0
         logits, state[:, slots] = self.network.logits(inputs.encode(views)[slots], state[:, slots])
