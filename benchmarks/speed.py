@@ -71,7 +71,8 @@ def single(env_id: str, module: str = "gymnasium") -> Work:
 def stepping(name: str, envs: Any, choices: int, size: int) -> Work:
     batches = list(np.random.default_rng(0).integers(choices, size=(50, size)))
     steps = [envs.step(actions) for actions in batches]
-    require_stepping(name, [step[0][0] for step in steps], sum(step[2].sum() for step in steps))
+    endings = sum(step[4].get("_hunt_score", step[2]).sum() for step in steps)
+    require_stepping(name, [step[0][0] for step in steps], endings)
 
     def work() -> int:
         for actions in batches:
@@ -185,6 +186,8 @@ def rows() -> Iterator[Row]:
         yield Row(f"make_vec steps, {size:,} envs", ours, "native vector CartPole steps", theirs, floor)
     one, two = (make(vector, "Pursuit-v0", 16_384, threads=threads) for threads in (1, 2))
     yield Row("steps on two threads, 16,384 envs", two, "steps on one", one, 1.5, clock=time.perf_counter)
+    campaign, murky = (make(vector, env_id, 1024) for env_id in ("PursuitCampaign32-v0", "PursuitMurky-v0"))
+    yield Row("Campaign32 make_vec steps, 1,024 envs", campaign, "Murky make_vec steps", murky, 0.6)
     yield Row("CPFAMS games", cpfams_games, *cartpole, 0.1)
     yield Row("exact belief updates", belief_updates, *cartpole, 0.2)
     start = "import gymnasium as g, pursuit_env; e = g.make('Pursuit-v0'); e.reset(seed=0); e.step(0)"

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from .game.arrays import Flags, Floats, Ints
 from .game.belief import Beliefs, check_belief_fits
 from .game.checks import fits_in_memory
-from .game.jit import Array
 from .game.sea import map_of
 from .game.tracker import Tracker, checked_flags, checked_views
-from .game.view import POOL, READING, SENSOR_WIDTH, view_bounds
+from .game.view import READING, begins_episode, sensor_width, view_bounds
 from .tasks import base_env
 
 
@@ -19,6 +19,7 @@ class ExactBelief:
 
     It takes only the public rules from `env`. Give it one observation at a time, or a batch from a vector env,
     and its answers have the same form. Maps of up to 2,048 water cells fit, at 8 bytes per pair of cells per game.
+    In a campaign it is the posterior of the boat being hunted, which uses every report so far.
     """
 
     def __init__(self, env: Any) -> None:
@@ -41,21 +42,27 @@ class ExactBelief:
     def update(self, observation: Any, episode_start: Any = None) -> None:
         """Take the observation of a step, a game's last one included.
 
-        `episode_start` marks the observations that begin a new game. Without it, a full pool does so in a batch,
-        which suits every autoreset mode. An impossible observation is a ValueError, and changes nothing in its game.
+        `episode_start` marks the observations that begin a new game or campaign. Without it, a full pool with no
+        report does so in a batch, which suits every autoreset mode. An impossible observation is a ValueError, and
+        changes nothing in its game.
         """
         beliefs = self._begun()
         views, _ = checked_views(observation, self._width, "sensors")
         if len(views) != beliefs.tracker.size:
             raise ValueError(f"expected {beliefs.tracker.size} observations, as at reset, not {len(views)}")
         if episode_start is None and not self._single:
-            episode_start = views[:, POOL] == self._rules.fuel
+            episode_start = begins_episode(self._rules, views)
         self._take(beliefs, views, checked_flags("episode_start", episode_start, len(views)))
 
-    def _take(self, beliefs: Beliefs, views: Array, fresh: Array) -> None:
-        for first in views[fresh, :SENSOR_WIDTH].tolist():
-            if first[POOL] != self._rules.fuel or first[READING]:
-                raise ValueError(f"{first} cannot begin a game: that has a full pool and no reading")
+    def _take(self, beliefs: Beliefs, views: Ints, fresh: Flags) -> None:
+        rules = self._rules
+        if (
+            np.count_nonzero(fresh)
+            and (wrong := fresh & (~begins_episode(rules, views) | (views[:, READING] != 0))).any()
+        ):
+            first = views[wrong.argmax(), : sensor_width(rules)].tolist()
+            kind, absent = ("campaign", "reading or report") if rules.boats else ("game", "reading")
+            raise ValueError(f"{first} cannot begin a {kind}: that has a full pool and no {absent}")
         tracks = beliefs.tracker.tracks
         saved = tracks.tobytes()  # much quicker than numpy's copy of nested records
         beliefs.tracker.update(views, fresh)
@@ -64,7 +71,7 @@ class ExactBelief:
             slot = impossible.argmax()
             raise ValueError(
                 f"impossible history{f' in game {slot}' * (not self._single)}: no target explains the observation "
-                f"{views[slot, :4].tolist()} after those before it. Was a step or a reset left out?"
+                f"{views[slot, : sensor_width(rules)].tolist()} after those before it. Was a step or a reset left out?"
             )
 
     def _begun(self) -> Beliefs:
@@ -72,12 +79,12 @@ class ExactBelief:
             raise ValueError("the belief has no game yet: call reset(observation) first")
         return self._beliefs
 
-    def grid(self) -> Array:
+    def grid(self) -> Floats:
         """The target's probability, `[row, col]`."""
         grids = self._begun().grids()
         return grids[0] if self._single else grids
 
-    def joint(self) -> Array:
+    def joint(self) -> Floats:
         """The probability of the target's square and its waypoint's, `[row, col, waypoint row, waypoint col]`."""
         beliefs, rules = self._begun(), self._rules
         shape = (beliefs.tracker.size, rules.rows, rules.cols, rules.rows, rules.cols)

@@ -12,7 +12,16 @@ from .game.jit import Array
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
 from .game.rules import from_options
-from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, reseed_game, step_one
+from .game.stepping import (
+    LAG_MASK,
+    LAG_SHIFT,
+    OUTCOME_MASK,
+    REWARD_SHIFT,
+    START_NEXT,
+    next_seeds,
+    step_one,
+    step_one_campaign,
+)
 from .observations import Observer
 from .rendering import RENDER_MODES, Renderer, slot_scene
 from .state import State, capture, restore
@@ -53,9 +62,16 @@ class PursuitEnv(gym.Env[Any, Any]):
         A kill, being sunk and running out of fuel are all `terminated`. That step's info holds `score`,
         `outcome` ("kill", "sunk", "out_of_fuel") and `is_success`. Every other info is empty.
 
+    Campaigns
+        With `boats`, an episode is many hunts. The sensors gain the boat being hunted and a *report*: the boat just
+        hunted, and the row and column on which its next hunt starts. It is only in a hunt's first observation, which
+        the step that ends the hunt before gives, with `hunt_score`, `hunt_outcome` and `hunt_lag` in its info.
+        The campaign's `score` is the mean of its hunts'.
+
     Options
-        `layout`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`, `false_contact` and
-        `collisions`; with `layout="islands"`, also `size`, `land` and `map_seeds`. See docs/rules.md.
+        `layout`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`, `false_contact`,
+        `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and `map_seeds`.
+        See docs/rules.md.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
@@ -78,7 +94,7 @@ class PursuitEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
-        if seed is None and not options and self._started:
+        if seed is None and not options and self._started and batch.campaigns is None:
             view = np.empty(batch.view_width, _INT64)
             step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
         else:
@@ -91,7 +107,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         if seed is not None:
             seeds = np.array([seed_word(seed)])
         elif self._started:
-            seeds = next_seeds(self._batch.games)
+            seeds = next_seeds(self._batch.episodes)
         else:
             seeds = self.np_random.integers(2**64, size=1, dtype=np.uint64)
         self._batch.start(_FIRST_SLOT, seeds, options)
@@ -108,15 +124,29 @@ class PursuitEnv(gym.Env[Any, Any]):
         if type(action) is not int or not 0 <= action < batch.action_count:
             action = checked_action(action, batch.action_count)
         view = np.empty(batch.view_width, _INT64)
-        result = step_one(batch.setups, batch.atlas, batch.games, action, view)
+        if batch.campaigns is None:
+            result = step_one(batch.setups, batch.atlas, batch.games, action, view)
+        else:
+            result = step_one_campaign(batch.setups, batch.atlas, batch.games, batch.campaigns, action, view)
         reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
         self._pool += reward
         observation = view if self._is_plain else self._observe(view, _NOT_FRESH)
         if outcome == RUNNING:
             return observation, float(reward), False, False, {}
+        if batch.campaigns is not None:
+            info = self._end_hunt(outcome, result >> LAG_SHIFT & LAG_MASK)
+            return observation, float(reward), not self._running, False, info
         self._running = False
         info = {"score": self._pool, "outcome": OUTCOMES[outcome], "is_success": outcome == KILL}
         return observation, float(reward), True, False, info
+
+    def _end_hunt(self, outcome: int, lag: int) -> dict[str, Any]:
+        info: dict[str, Any] = {"hunt_score": self._pool, "hunt_outcome": OUTCOMES[outcome], "hunt_lag": lag}
+        self._pool, self._running = self.rules.fuel, bool(self._batch.games["outcome"][0] == RUNNING)
+        if not self._running:
+            score = self._batch.episodes["total"].item() / self.rules.hunts
+            info.update(score=score, outcome=OUTCOMES[outcome], is_success=outcome == KILL)
+        return info
 
     def _observe(self, view: Array, fresh: Array) -> Array:
         self._observer.follow(view[None], fresh)
@@ -144,7 +174,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         word = None if seed is None else seed_word(seed)
         restore(state, self._batch, self._observer.beliefs)
         if word is not None:
-            reseed_game(self._batch.games, word)
+            self._batch.reseed(word)
         self._started, self._running = True, bool(self._batch.games["outcome"][0] == RUNNING)
         self._pool = int(state.pool)
         return self._observer.encode(self._batch.views())[0]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .drawing.picture import draw
-from .drawing.scene import READING_NAMES, Mark, Scene, ending_text, posterior_heat, reading_text
+from .drawing.scene import READING_NAMES, Hunt, Mark, Report, Scene, ending_text, posterior_heat, reading_text
 from .game import checks
 from .game.batch import Batch
 from .game.belief import Beliefs
@@ -43,6 +43,17 @@ class Renderer:
             self._screen.close()
 
 
+def slot_hunt(batch: Batch, slot: int) -> Hunt | None:
+    """As the slot's observation shows it: the report is there until the hunt's first leg."""
+    if batch.campaigns is None:
+        return None
+    progress, hideouts = (part[slot] for part in batch.campaigns)
+    report, (cells, _) = None, map_of(batch.atlas, slot)
+    if (last_boat := int(progress["last_boat"])) and not batch.games["legs"][slot]:
+        report = Report(last_boat, cells[["row", "col"]][hideouts["cell"][last_boat - 1]].item())
+    return Hunt(int(progress["hunt"]), batch.rules.hunts or 0, int(progress["boat"]), report)
+
+
 def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene:
     game, (cells, _) = batch.games[slot], map_of(batch.atlas, slot)
     attacker, target = (cells[["row", "col"]][game[name]["cell"]].item() for name in ("attacker", "target"))
@@ -63,6 +74,7 @@ def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene
         status=ending_text(outcome, pool) if outcome else reading_text(reading),
         outcome=outcome,
         heat=heat,
+        hunt=slot_hunt(batch, slot),
     )
 
 
@@ -70,8 +82,11 @@ def _as_text(scene: Scene) -> str:
     symbols = np.where(scene.land, "#", ".")
     for square in scene.wrecks:
         symbols[square] = "W"
+    if scene.hunt and scene.hunt.report:
+        symbols[scene.hunt.report.hideout] = "R"
     symbols[scene.target] = "T"
     for square, _ in scene.attackers:
         symbols[square] = "X" if square == scene.target else "A"
     readings = ", ".join(READING_NAMES[reading] for _, reading in scene.attackers if reading) or READING_NAMES[0]
-    return "\n".join([*map("".join, symbols), f"pool: {scene.pool}  {scene.outcome or f'reading: {readings}'}", ""])
+    status = f"pool: {scene.pool}  {scene.outcome or f'reading: {readings}'}"
+    return "\n".join([*map("".join, symbols), status, *([str(scene.hunt)] if scene.hunt else []), ""])

@@ -1,7 +1,7 @@
 """The native vector env as a stable-baselines3 `VecEnv`. Needs the `train` extra."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -10,8 +10,10 @@ from gymnasium.vector import AutoresetMode
 
 from .extras import needs_extra
 from .game import checks
-from .game.jit import Array
+from .game.arrays import Features, Flags, Floats, Ints
+from .game.leg import KILL, OUTCOMES
 from .game.random_streams import seed_series
+from .game.stepping import HUNT_ENDED, RESTARTED, TERMINATED
 from .tasks import task_options
 from .vector import PursuitVectorEnv
 
@@ -37,6 +39,12 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **option
     return env
 
 
+def _rows(chosen: Flags, *columns: Ints | Floats) -> Iterator[tuple[Any, ...]]:
+    """Each chosen slot, and its Python value in each column."""
+    slots = chosen.nonzero()[0]
+    return zip(slots.tolist(), *(column[slots].tolist() for column in columns), strict=True)
+
+
 class NativeVecEnv(VecEnv):
     def __init__(self, native: PursuitVectorEnv) -> None:
         self.native = native
@@ -60,12 +68,12 @@ class NativeVecEnv(VecEnv):
         self._seeds = seeds
         return seeds
 
-    def reset(self) -> Array:
+    def reset(self) -> Any:
         if all(options == self._options[0] for options in self._options):
             observations, _ = self.native.reset(seed=self._seeds, options=self._options[0])
         else:
             observations, _ = self.native.reset(seed=self._seeds)
-            seeds = self.native._batch.games["seed"].tolist()
+            seeds = self.native._batch.episodes["seed"].tolist()
             for slot, options in enumerate(self._options):
                 only = np.arange(self.num_envs) == slot
                 observations, _ = self.native.reset(seed=seeds, options={**options, "reset_mask": only})
@@ -74,25 +82,26 @@ class NativeVecEnv(VecEnv):
         self._returns[:], self._legs[:] = 0, 0
         return observations
 
-    def step_async(self, actions: Array) -> None:
+    def step_async(self, actions: Ints) -> None:
         self._actions = actions
 
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        observations, rewards, terminated, truncated, endings, finals = self.native._step_with_finals(self._actions)
-        dones = terminated | truncated
+    def step_wait(self) -> tuple[Any, Features, Flags, list[dict[str, Any]]]:
+        observations, finals, step = self.native._step_with_finals(self._actions)
+        _, _, _, rewards, flags, scores, outcomes, lags, means = step
+        terminated, dones = flags[TERMINATED], flags[RESTARTED]
         self._returns += rewards
         self._legs += 1
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         seconds = round(time.time() - self._began, 6)
-        columns = (np.flatnonzero(dones).tolist(), finals, self._returns[dones].tolist(), self._legs[dones].tolist())
-        for slot, final, total, legs in zip(*columns, strict=True):
+        for (slot, total, legs), final in zip(_rows(dones, self._returns, self._legs), finals, strict=True):
             infos[slot].update(terminal_observation=final, episode={"r": total, "l": legs, "t": seconds})
-        for slot in np.flatnonzero(truncated & ~terminated).tolist():
+        for slot in np.flatnonzero(dones & ~terminated).tolist():
             infos[slot]["TimeLimit.truncated"] = True
-        if endings:
-            results = (endings[key][terminated].tolist() for key in ("score", "outcome", "is_success"))
-            for slot, score, outcome, won in zip(np.flatnonzero(terminated).tolist(), *results, strict=True):
-                infos[slot].update(score=score, outcome=outcome, is_success=won)
+        if self.rules.boats:
+            for slot, score, outcome, lag in _rows(flags[HUNT_ENDED], scores, outcomes, lags):
+                infos[slot].update(hunt_score=score, hunt_outcome=OUTCOMES[outcome], hunt_lag=lag)
+        for slot, score, outcome in _rows(terminated, means if self.rules.boats else scores, outcomes):
+            infos[slot].update(score=score, outcome=OUTCOMES[outcome], is_success=outcome == KILL)
         self._returns[dones], self._legs[dones] = 0, 0
         return observations, rewards.astype(np.float32), dones, infos
 

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .game import checks
+from .game.arrays import Floats, Records
 from .game.batch import PINS, Batch, checked_cell
 from .game.belief import Beliefs
+from .game.campaign import HIDEOUT, PROGRESS
 from .game.leg import GAME, KILL_BONUS, RUNNING
 from .game.rules import Rules
-from .game.sea import Atlas
+from .game.sea import Atlas, map_of
 from .game.target import TURN_EVERY
 from .game.tracker import TRACK
 
@@ -22,6 +24,7 @@ class State:
     """Everything about one game at one moment, hidden parts and random streams included.
 
     `dataclasses.replace(state, target=(3, 4))` makes a variant, which is checked when it is used.
+    `hunt`, `boat` and `hideouts` are None outside a campaign. Boat 1's hideout is the first.
     """
 
     attacker: Square
@@ -33,7 +36,11 @@ class State:
     _rules: Rules = field(repr=False)
     _game: bytes = field(repr=False)
     _sea: tuple[bytes, bytes] | None = field(repr=False)  # a generated map
-    _belief: tuple[bytes, bytes, bytes] | None = field(repr=False)
+    _belief: tuple[bytes, bytes, bytes, bytes] | None = field(repr=False)
+    hunt: int | None = None
+    boat: int | None = None
+    hideouts: tuple[Square, ...] | None = None
+    _campaign: tuple[bytes, bytes] | None = field(default=None, repr=False)
 
 
 def _without_padding(dtype: Any) -> Any:
@@ -44,10 +51,22 @@ def _without_padding(dtype: Any) -> Any:
 _PACKED_GAME, _PACKED_TRACK = _without_padding(GAME), _without_padding(TRACK)
 
 
+def _campaign_fields(batch: Batch) -> dict[str, Any]:
+    if batch.campaigns is None:
+        return {}
+    (progress, hideouts), (cells, _) = batch.campaigns, map_of(batch.atlas, 0)
+    return {
+        "hunt": progress["hunt"].item(),
+        "boat": progress["boat"].item(),
+        "hideouts": tuple(cells[["row", "col"]][hideouts["cell"][0]].tolist()),
+        "_campaign": (progress.tobytes(), hideouts.tobytes()),
+    }
+
+
 def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
     """The state of a batch of one."""
-    game, (cells, nearest, _) = batch.games[0], batch.atlas
-    target, rows, cols = game["target"], cells["row"][0], cells["col"][0]
+    game, (cells, nearest) = batch.games[0], map_of(batch.atlas, 0)
+    target, rows, cols = game["target"], cells["row"], cells["col"]
     attacker_square, target_square, waypoint_square = (
         (int(rows[cell]), int(cols[cell])) for cell in (game["attacker"]["cell"], target["cell"], target["waypoint"])
     )
@@ -57,6 +76,7 @@ def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
             beliefs.joints.tobytes(),
             beliefs.totals.tobytes(),
             beliefs.tracker.tracks.astype(_PACKED_TRACK).tobytes(),
+            beliefs.tracker.reports.tobytes(),
         )
     return State(
         attacker_square,
@@ -69,6 +89,7 @@ def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
         batch.games.astype(_PACKED_GAME).tobytes(),
         (cells.tobytes(), nearest.tobytes()) if batch.rules.generated else None,
         belief,
+        **_campaign_fields(batch),
     )
 
 
@@ -92,19 +113,38 @@ def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Any:
     return games
 
 
-def _checked_belief(state: State, game: Any, beliefs: Beliefs) -> tuple[Any, Any, Any]:
+def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> tuple[Records, Records] | None:
+    """The state's campaign, with its hideouts in force."""
+    if state._campaign is None:
+        if (state.hunt, state.boat, state.hideouts) != (None, None, None):
+            raise ValueError("only a campaign's state has a hunt, a boat and hideouts")
+        return None
+    progress, hideouts = np.frombuffer(state._campaign[0], PROGRESS), np.frombuffer(state._campaign[1], HIDEOUT).copy()
+    if (state.hunt, state.boat) != (progress["hunt"].item(), progress["boat"].item()):
+        raise ValueError("a state's hunt and boat cannot be changed: its score so far and its lags depend on them")
+    if not isinstance(state.hideouts, tuple | list) or len(state.hideouts) != rules.boats:
+        raise ValueError(f"hideouts must hold a (row, col) for each of the {rules.boats} boats, not {state.hideouts!r}")
+    hideouts["cell"] = [checked_cell(atlas, 0, "a hideout", square) for square in state.hideouts]
+    return progress, hideouts
+
+
+def _checked_belief(
+    state: State, game: Any, campaign: tuple[Records, Records] | None, beliefs: Beliefs
+) -> tuple[Floats, Floats, Records, Records]:
     if state._belief is None:
         raise ValueError("this state holds no belief: take it from an env with observation='belief'")
     joints, totals = _like(beliefs.joints, state._belief[0]), _like(beliefs.totals, state._belief[1])
     tracks = np.frombuffer(state._belief[2], _PACKED_TRACK).astype(TRACK)
+    reports = _like(beliefs.tracker.reports, state._belief[3])
     now, target = tracks[0]["now"], game["target"]
     known = now["cell"], now["pool"], now["clock"], now["alerted"]
     if game["outcome"] == RUNNING and (
         known != (game["attacker"]["cell"], game["pool"], target["clock"], target["alerted"])
         or not Beliefs.joint_of(joints[0], totals[0])[target["cell"], target["waypoint"]]
+        or (campaign is not None and ((reports["hunt"] > 0) & (reports["cell"] != campaign[1]["cell"])).any())
     ):
         raise ValueError("this state was changed to one that its own belief rules out")
-    return joints, totals, tracks
+    return joints, totals, tracks, reports
 
 
 def restore(state: State, batch: Batch, beliefs: Beliefs | None = None) -> None:
@@ -116,11 +156,14 @@ def restore(state: State, batch: Batch, beliefs: Beliefs | None = None) -> None:
     cells, nearest, routes = batch.atlas
     sea = (_like(cells, state._sea[0]), _like(nearest, state._sea[1]), routes) if state._sea else batch.atlas
     games = _checked_game(state, batch.rules, sea)
-    belief = _checked_belief(state, games[0], beliefs) if beliefs else None
+    campaign = _checked_campaign(state, batch.rules, sea)
+    belief = _checked_belief(state, games[0], campaign, beliefs) if beliefs else None
     batch.games[:] = games
+    if batch.campaigns and campaign:
+        batch.campaigns[0][:], batch.campaigns[1][:] = campaign
     if state._sea:
         cells[:], nearest[:], routes[:] = sea[0], sea[1], 0
     if beliefs and belief:
         beliefs.tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
         beliefs.update()
-        beliefs.joints[:], beliefs.totals[:], beliefs.tracker.tracks[:] = belief
+        beliefs.joints[:], beliefs.totals[:], beliefs.tracker.tracks[:], beliefs.tracker.reports[:] = belief

@@ -7,18 +7,21 @@ from gymnasium.envs.registration import EnvSpec
 
 from .env import PursuitEnv
 from .game import checks
-from .game.rules import Rules, from_options
+from .game.rules import HUNTS_PER_BOAT, Rules, from_options
 
 _MURKY_SENSORS = {"sonar_range": 3, "detection_decay": 0.1}
+_MURKY = {"layout": "large", "start": "random", **_MURKY_SENSORS}
 
-TASKS: dict[str, dict[str, Any]] = {
+SINGLE_HUNTS: dict[str, dict[str, Any]] = {
     "Pursuit-v0": {},
     "PursuitLarge-v0": {"layout": "large"},
     "PursuitNoisy-v0": {"start": "random", "detection": 0.7, "false_contact": 0.3},
-    "PursuitMurky-v0": {"layout": "large", "start": "random", **_MURKY_SENSORS},
+    "PursuitMurky-v0": _MURKY,
     "PursuitIslands-v0": {"layout": "islands", "start": "random", **_MURKY_SENSORS},
     "PursuitEvasive-v0": {"target": "evasive"},
 }
+CAMPAIGNS: dict[str, dict[str, Any]] = {f"PursuitCampaign{boats}-v0": _MURKY | {"boats": boats} for boats in (2, 4, 32)}
+TASKS = SINGLE_HUNTS | CAMPAIGNS
 # Mean returns, which are scores less the fuel, about five points below the leaderboard's best honest agent.
 REWARD_THRESHOLDS = {
     "Pursuit-v0": 15.0,
@@ -27,6 +30,8 @@ REWARD_THRESHOLDS = {
     "PursuitMurky-v0": -24.0,
     "PursuitIslands-v0": -23.0,
     "PursuitEvasive-v0": 12.0,
+    # 187 points a hunt, less its fuel of 166.
+    **{env_id: 21.0 * HUNTS_PER_BOAT * options["boats"] for env_id, options in CAMPAIGNS.items()},
 }
 ENTRY_POINT = "pursuit_env:PursuitEnv"
 ADAPTER_OPTIONS = ("observation", "actions", "render_mode")

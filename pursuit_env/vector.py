@@ -11,12 +11,12 @@ from gymnasium.vector.utils import batch_space
 from .env import NotStartedError, PursuitEnv
 from .game import checks, stepping
 from .game.actions import ACTIONS
-from .game.batch import Batch
-from .game.jit import Array
-from .game.leg import OUTCOMES
+from .game.arrays import Flags, Floats, Seeds
+from .game.batch import Batch, Step
 from .game.random_streams import seed_word
 from .game.rules import from_options
-from .game.stepping import HAS_OUTCOME, HAS_SCORE, HAS_WON, RESTARTED, TERMINATED, TRUNCATED, WON
+from .game.stepping import RESTARTED, TERMINATED, TRUNCATED
+from .infos import Infos, campaign_infos, hunt_infos, same_step_infos
 from .observations import Observer
 from .rendering import Renderer, slot_scene
 
@@ -25,7 +25,6 @@ _WHEN_OVER = {
     AutoresetMode.SAME_STEP: stepping.RESTART_SAME_STEP,
     AutoresetMode.DISABLED: stepping.REFUSE,
 }
-_OUTCOME_NAMES = np.array(OUTCOMES, object)
 
 
 class PursuitVectorEnv(gym.vector.VectorEnv):
@@ -71,6 +70,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        self._infos = campaign_infos if self.rules.boats else hunt_infos
         self._started = False
 
     def reset(
@@ -88,7 +88,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self._show()
         return self._observer.encode(views), {}
 
-    def _checked_mask(self, mask: Any) -> Array:
+    def _checked_mask(self, mask: Any) -> Flags:
         if mask is None:
             return np.ones(self.num_envs, np.bool_)
         if not isinstance(mask, np.ndarray) or mask.dtype != np.bool_:
@@ -99,9 +99,9 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             raise NotStartedError("the first reset must start every env: leave out reset_mask")
         return mask.copy()
 
-    def _seeds(self, seed: Any) -> Array:
+    def _seeds(self, seed: Any) -> Seeds:
         if self._started:
-            seeds = stepping.next_seeds(self._batch.games)
+            seeds = stepping.next_seeds(self._batch.episodes)
         else:
             seeds = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
         if seed is None:
@@ -116,32 +116,28 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
                 seeds[slot] = seed_word(given)
         return seeds
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
         if self._same_step:
-            observations, rewards, terminated, truncated, infos, finals = self._step_with_finals(actions)
-            return (
-                observations,
-                rewards,
-                terminated,
-                truncated,
-                self._final_infos(infos, finals, terminated | truncated),
-            )
+            observations, finals, step = self._step_with_finals(actions)
+            rewards, flags = step[3:5]
+            infos = same_step_infos(self._infos(step) if step[0] else {}, finals, flags[RESTARTED], self.rules)
+            return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
         if not self._started:
             raise NotStartedError
-        endings, observations, _, rewards, flags, scores, outcomes = self._batch.step(actions)
+        step = self._batch.step(actions)
+        observations, flags = step[1], step[4]
         if not self._is_plain:
             self._observer.follow(observations, flags[RESTARTED])
             observations = self._observer.encode(observations)
             self._show()
-        infos = _infos(flags, scores, outcomes) if endings else {}
-        return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
+        return observations, step[3], flags[TERMINATED], flags[TRUNCATED], self._infos(step) if step[0] else {}
 
-    def _step_with_finals(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any], Array]:
-        """A same-step step with plain infos, and the last observation of each game that ended."""
+    def _step_with_finals(self, actions: Any) -> tuple[Any, Any, Step]:
+        """A same-step step: the observations, the last one of each episode that ended, and all that the batch gave."""
         if not self._started:
             raise NotStartedError
-        endings, views, final_views, rewards, flags, scores, outcomes = self._batch.step(actions)
-        restarted, observer = flags[RESTARTED], self._observer
+        step = self._batch.step(actions)
+        views, final_views, restarted, observer = step[1], step[2], step[4][RESTARTED], self._observer
         if observer.beliefs is None:
             finals = observer.encode(final_views[restarted])
         else:
@@ -151,17 +147,9 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             observer.follow(views, restarted, restarted)
         if not self._is_plain:
             self._show()
-        infos = _infos(flags, scores, outcomes) if endings else {}
-        return observer.encode(views), rewards, flags[TERMINATED], flags[TRUNCATED], infos, finals
+        return observer.encode(views), finals, step
 
-    def _final_infos(self, infos: dict[str, Any], finals: Array, ended: Array) -> dict[str, Any]:
-        if not len(finals):
-            return {}
-        final_observations = np.empty(self.num_envs, object)
-        final_observations[ended] = np.fromiter(finals, object, len(finals))
-        return {"final_obs": final_observations, "_final_obs": ended, "final_info": infos, "_final_info": ended.copy()}
-
-    def action_masks(self) -> Array:
+    def action_masks(self) -> Flags:
         """[env, action]: True for each action that names a water cell."""
         if not self._started and (self.action_kind == "offset" or self.rules.generated):
             raise NotStartedError
@@ -185,23 +173,3 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         if hasattr(self, "_batch"):  # the constructor may have refused an option
             self._batch.close()
             self._renderer.close()
-
-
-def _outcome_names(outcomes: Array, flags: Array) -> Array:
-    if len(outcomes) < 2048:
-        return _OUTCOME_NAMES.take(outcomes)
-    # No thread can share this work, so in a large batch it pays to touch only the games that ended.
-    names, ended = np.empty(len(outcomes), object), flags[TERMINATED].nonzero()[0]
-    names[ended] = _OUTCOME_NAMES.take(outcomes.take(ended))
-    return names
-
-
-def _infos(flags: Array, scores: Array, outcomes: Array) -> dict[str, Any]:
-    return {
-        "score": scores,
-        "_score": flags[HAS_SCORE],
-        "outcome": _outcome_names(outcomes, flags),
-        "_outcome": flags[HAS_OUTCOME],
-        "is_success": flags[WON],
-        "_is_success": flags[HAS_WON],
-    }

@@ -18,29 +18,41 @@ def as_joint(hidden, shape):
 
 
 def assert_equals_enumeration(env, reference, seed):
-    shape, belief = (env.rules.rows, env.rules.cols), ExactBelief(env)
+    belief, random, reports = ExactBelief(env), np.random.default_rng(seed), {}
     observation, _ = env.reset(seed=seed)
     belief.reset(observation)
+    while observation is not None:
+        starts = [cell for cell in reference.water if cell != tuple(observation[:2])]
+        if env.rules.boats:
+            boat, reported, *square = observation[4:8].tolist()
+            reports[reported] = [tuple(square)]
+            starts = reports.get(boat, starts)
+        observation = assert_hunt_equals_enumeration(env, reference, belief, observation, starts, random)
+
+
+def assert_hunt_equals_enumeration(env, reference, belief, observation, starts, random):
+    """Gives the next hunt's first observation, if there is one."""
     hidden = {
         (target, waypoint): 1.0
-        for target in reference.water
+        for target in starts
         for waypoint in ([target] if reference.target == "stationary" else reference.water)
-        if target != tuple(observation[:2])
     }
-    random, clock, alerted, info = np.random.default_rng(seed), 0, False, {}
+    shape, clock, alerted, info = (env.rules.rows, env.rules.cols), 0, False, {}
     while True:
         np.testing.assert_allclose(belief.joint(), as_joint(hidden, shape), atol=1e-12)
         np.testing.assert_allclose(belief.grid(), as_joint(hidden, shape).sum((2, 3)), atol=1e-12)
         if info:
-            return
+            return None
         action = random.integers(env.action_space.n)
         destination = reference.snap(divmod(action, shape[1]))
         ends = reference.leg(tuple(observation[:2]), destination, clock, alerted, observation[3], hidden)
-        observation, _, _, _, info = env.step(action)
+        observation, _, terminated, _, info = env.step(action)
         belief.update(observation)
+        if info and not terminated:
+            return observation
         if observation[3] == 0:  # the sensors do not say how such a game ended, so the belief covers every way
             assert belief.joint()[*env.get_state().target, *env.get_state().waypoint] > 0
-            return
+            return None
         hidden = defaultdict(float)
         for (outcome, attacker, reading, pool, *timing, target, waypoint), chance in ends.items():
             seen = [*attacker, reading, min(pool, reference.fuel)]
@@ -57,10 +69,19 @@ def test_it_equals_brute_force(layout, options):
         assert_equals_enumeration(env, reference, seed)
 
 
-def test_it_equals_brute_force_on_generated_maps():
-    env = gym.make("PursuitIslands-v0", size=4, sonar_range=1).unwrapped
+@pytest.mark.parametrize("options", OPTION_SETS, ids=str)
+def test_it_equals_brute_force_over_a_campaign(options):
+    options = options | {"start": "random"}
+    env = gym.make("Pursuit-v0", layout=TINY, boats=3, hunts=8, **options).unwrapped
+    for seed in range(3):
+        assert_equals_enumeration(env, Reference(TINY, **options), seed)
+
+
+@pytest.mark.parametrize("options", [{}, {"boats": 2, "hunts": 4}], ids=str)
+def test_it_equals_brute_force_on_generated_maps(options):
+    env = gym.make("PursuitIslands-v0", size=4, sonar_range=1, **options).unwrapped
     for seed in range(6):
-        layout = text_of(env.reset(seed=seed)[0][4:].reshape(4, 4))
+        layout = text_of(env.reset(seed=seed)[0][-16:].reshape(4, 4))
         assert_equals_enumeration(env, Reference(layout, sonar_range=1, detection_decay=0.1), seed)
 
 

@@ -81,6 +81,9 @@ GOLDEN = {
     "PursuitMurky-v0": "0f15a3702ad67151",
     "PursuitIslands-v0": "a26e3ac3647fceef",
     "PursuitEvasive-v0": "3996ef6652b8c5f9",
+    "PursuitCampaign2-v0": "5f52cea34aa65d0d",
+    "PursuitCampaign4-v0": "ef5fe5ceae3af4bc",
+    "PursuitCampaign32-v0": "1f663eeec88d9be4",
 }
 
 
@@ -214,6 +217,12 @@ def test_a_step_outside_a_game_is_an_error():
         ({"target": "fleeing"}, ValueError, "target"),
         ({"observation": "pixels"}, ValueError, "observation"),
         ({"actions": "offsets"}, ValueError, "Did you mean 'offset'"),
+        ({"start": "random", "boats": 0}, ValueError, "boats must be from 1 to 256"),
+        ({"start": "random", "boats": 257}, ValueError, "boats must be from 1 to 256"),
+        ({"start": "random", "boats": True}, TypeError, "boats"),
+        ({"start": "random", "boats": 2, "hunts": 0}, ValueError, "hunts must be from 1 to 100,000"),
+        ({"hunts": 8}, ValueError, "hunts needs boats"),
+        ({"boats": 2}, ValueError, "boats needs start='random', not start='corner'"),
         ({"layout": 3}, TypeError, "layout"),
         ({"size": 30}, ValueError, "size needs layout='islands'"),
         ({"layout": "islands", "size": 257}, ValueError, "size"),

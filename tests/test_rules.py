@@ -93,10 +93,12 @@ def test_stalling_earns_less_than_a_quick_kill(env_id):
     env = gym.make(env_id, observation="state", target="stationary").unwrapped
     scores = []
     for stalls in 0, 3:
-        row, col, _, _, target_row, target_col, *_ = env.reset(seed=3)[0]
+        row, col = env.reset(seed=3)[0][:2]
+        target_row, target_col = env.get_state().target
         for _ in range(stalls):
             env.step(row * env.rules.cols + col)
-        scores.append(env.step(target_row * env.rules.cols + target_col)[4]["score"])
+        info = env.step(target_row * env.rules.cols + target_col)[4]
+        scores.append(info["hunt_score" if env.rules.boats else "score"])
     assert scores[0] > scores[1] > 50
 
 

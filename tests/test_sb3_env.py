@@ -8,6 +8,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import baselines
 from pursuit_env.sb3 import make_vec_env
+from pursuit_env.tasks import CAMPAIGNS
 
 
 @every_id
@@ -15,6 +16,7 @@ from pursuit_env.sb3 import make_vec_env
     "options", [{}, {"observation": "features", "actions": "offset", "max_episode_steps": 5}], ids=str
 )
 def test_it_equals_sb3s_own_vec_env(env_id, options):
+    options = options | ({"hunts": 2, "fuel": 50} if env_id in CAMPAIGNS else {})
     native = make_vec_env(env_id, 3, **options)
     dummy = DummyVecEnv([lambda: Monitor(gym.make(env_id, **options))] * 3)
     dummy._seeds = list(native.seed(0))

@@ -23,7 +23,7 @@ def assert_same_as_sync(env_id, mode, steps, threads=1, **options):
     for step, actions in enumerate(np.random.default_rng(0).integers(native.single_action_space.n, size=(steps, 5))):
         pairs.append((native.step(actions), copy.deepcopy(sync.step(actions))))
         mask = pairs[-1][0][2] | pairs[-1][0][3]
-        endings += mask.sum()
+        endings += (mask | pairs[-1][0][4].get("_hunt_score", False)).sum()
         if mode is not AutoresetMode.DISABLED:
             mask = (np.arange(5) == step % 5) & (step % 17 == 0)
         if mask.any():
@@ -52,8 +52,20 @@ def test_it_equals_the_sync_env(env_id, mode):
         ("PursuitNoisy-v0", {"observation": "belief", "max_episode_steps": 7}),
         ("PursuitIslands-v0", {"observation": "belief", "size": 8, "threads": 2}),
         ("Pursuit-v0", {"layout": ("." * 50 + "\n") * 50, "fuel": 200, "threads": 2}),
+        ("PursuitCampaign2-v0", {"observation": "state", "hunts": 3, "threads": 2}),
+        ("PursuitCampaign2-v0", {"observation": "belief", "hunts": 3, "fuel": 40, "max_episode_steps": 6}),
+        ("PursuitIslands-v0", {"observation": "belief", "size": 8, "boats": 3, "hunts": 4, "fuel": 30}),
     ],
-    ids=["threads", "time limit", "belief", "islands", "no table"],
+    ids=[
+        "threads",
+        "time limit",
+        "belief",
+        "islands",
+        "no table",
+        "campaign",
+        "campaign with a limit",
+        "island campaign",
+    ],
 )
 def test_it_equals_the_sync_env_under_other_options(env_id, options, mode):
     assert_same_as_sync(env_id, mode, 80, **options)

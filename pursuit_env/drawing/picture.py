@@ -70,9 +70,11 @@ def draw(scene: Scene, layout: Layout | None = None) -> Array:
     sea = _sea(scene.land.tobytes(), shades.tobytes(), layout.rows, layout.cell)
     pixels[layout.top :, layout.left :][: sea.shape[0], : sea.shape[1]] = sea
     _draw_courses(pixels, layout, scene)
+    if scene.hunt and scene.hunt.report:
+        symbol(pixels, *layout.centre(scene.hunt.report.hideout), "hideout", layout.symbol_size)
     _draw_submarines(pixels, layout, scene)
     _draw_header(pixels, layout, scene)
-    _draw_footer(pixels, layout, scene.heat)
+    _draw_footer(pixels, layout, scene)
     return pixels
 
 
@@ -151,7 +153,8 @@ def _draw_submarines(pixels: Array, layout: Layout, scene: Scene) -> None:
 def _draw_header(pixels: Array, layout: Layout, scene: Scene) -> None:
     right, gauge = layout.width - MARGIN, 160
     room = right - MARGIN - gauge - 12
-    text(pixels, MARGIN, 10, scene.title, 14, colours.QUIET_TEXT, room=room)
+    title = ". ".join(str(part) for part in (scene.hunt, scene.title) if part)
+    text(pixels, MARGIN, 10, title, 14, colours.QUIET_TEXT, room=room)
     text(pixels, MARGIN, 31, scene.status, 20, colours.SONAR if scene.outcome else colours.TEXT, room=room)
     text(pixels, right - gauge, 15, "Score" if scene.outcome else "Fuel", 14, colours.QUIET_TEXT)
     text(pixels, right, 9, f"{scene.pool:,}", 20, colours.TEXT, align=1)
@@ -159,15 +162,15 @@ def _draw_header(pixels: Array, layout: Layout, scene: Scene) -> None:
     box(pixels, right - gauge, 41, gauge * min(scene.pool, scene.fuel) // scene.fuel, 10, colours.GAUGE)
 
 
-def _draw_footer(pixels: Array, layout: Layout, heat: Heat | None) -> None:
-    top, x = layout.height - _FOOTER + 12, MARGIN + 26
-    for name in "attacker", "target", "nothing", "visual", "sonar":
-        symbol(pixels, x, top + 10, name, 22 if name == "target" else 28)
+def _draw_footer(pixels: Array, layout: Layout, scene: Scene) -> None:
+    top, x, heat = layout.height - _FOOTER + 12, MARGIN + 26, scene.heat
+    for name in "attacker", "target", "nothing", "visual", "sonar", *(["hideout"] if scene.hunt else []):
+        symbol(pixels, x, top + 10, name, 22 if name in ("target", "hideout") else 28)
         text(pixels, x, top + 26, name, 12, colours.QUIET_TEXT, align=0.5)
-        x += 52
+        x += 48 if scene.hunt else 52
     if heat is None:
         return
-    right, swatch = layout.width - MARGIN, 28
+    right, swatch = layout.width - MARGIN, 26 if scene.hunt else 28
     left = right - swatch * len(heat.labels)
     text(pixels, left - 8, top + 2, heat.caption, 13, colours.TEXT, align=1, room=left - x + 20)
     for index, (label, shade) in enumerate(zip(heat.labels, _shades(heat), strict=True)):

@@ -32,6 +32,24 @@ class Heat(NamedTuple):
     bands: Array | None = None  # [row, col]: an index into the labels
 
 
+class Report(NamedTuple):
+    boat: int
+    hideout: Square
+
+
+class Hunt(NamedTuple):
+    """A campaign's present hunt."""
+
+    number: int
+    hunts: int
+    boat: int
+    report: Report | None = None  # of the boat that was hunted before
+
+    def __str__(self) -> str:
+        text = f"Hunt {self.number:,} of {self.hunts:,}, boat {self.boat}"
+        return f"{text}. Report: boat {self.report.boat} hides at {self.report.hideout}" if self.report else text
+
+
 @dataclass(frozen=True)
 class Scene:
     land: Array
@@ -47,6 +65,7 @@ class Scene:
     plans: Sequence[Sequence[Square]] = ()  # each from an attacker to its destination
     wrecks: Sequence[Square] = ()  # a fleet's sunk attackers
     heat: Heat | None = None
+    hunt: Hunt | None = None
 
 
 def ending_text(outcome: str, score: int) -> str:

@@ -62,6 +62,12 @@ def _wreck(x: Array, y: Array) -> Array:
     return _stroke(abs(x), abs(y), (0, 0), (0.26, 0.26), 0.06)
 
 
+def _hideout(x: Array, y: Array) -> Array:
+    """A pennant."""
+    pole = _stroke(x, y, (-0.2, -0.34), (-0.2, 0.36), 0.04)
+    return np.minimum(pole, np.maximum(-0.2 - x, 0.35 * (x - 0.38) + 0.94 * abs(y + 0.15)))
+
+
 def _burst(x: Array, y: Array) -> Array:
     spike = abs(np.arctan2(y, x) * 5 / np.pi % 1 - 0.5)
     return 0.5 * (np.hypot(x, y) - 0.55 - 0.8 * spike)
@@ -76,6 +82,7 @@ _SYMBOLS: dict[str, tuple[Shape, colours.Colour]] = {
     "listening": (_listening, colours.WAKE),
     "sight": (_sight, colours.ATTACKER),
     "wreck": (_wreck, colours.WAKE),
+    "hideout": (_hideout, colours.TARGET),
     "burst": (_burst, colours.SONAR),
 }
 

@@ -11,19 +11,30 @@ import numpy as np
 
 from . import checks, stepping
 from .actions import action_count, checked_actions, fill_masks
-from .jit import Array
+from .arrays import Flags, Floats, Ints, Records, Seeds
+from .campaign import HIDEOUT, PROGRESS, Campaigns
 from .leg import GAME, UNPINNED
 from .rules import Rules
 from .sea import Atlas, map_of
-from .view import view_bounds
+from .view import HIDDEN_WIDTH, view_bounds
 
 PINS = ("attacker", "target", "waypoint")
 MAX_THREADS = 256
 _WAKING_SLOTS = 640
 _INT64 = np.dtype(np.int64)
 
-# endings, views, final views, rewards, flags, scores, outcomes
-Step = tuple[int, Array, Array, Array, Array, Array, Array]
+# What `Batch.step` gives. It is a plain tuple because a named one would take a tenth of a small batch's step.
+#   0 endings      the number of hunts that ended
+#   1 views        [slot, entry]
+#   2 final views  with RESTART_SAME_STEP, the last view of each restarted slot
+#   3 rewards
+#   4 flags        [row, slot]: HUNT_ENDED; the episode's TERMINATED, TRUNCATED, RESTARTED and WON, which is a last kill
+#   5 scores       of the hunt that ended, or 0
+#   6 outcomes     of the hunt that ended, or RUNNING
+#   7 lags         of the hunt that ended, or 0; always 0 in single hunts
+#   8 means        of the hunts' scores where a campaign is TERMINATED, or 0
+# A slot that is skipped, or that only restarts, ends nothing.
+Step = tuple[int, Ints, Ints, Floats, Flags, Ints, Ints, Ints, Floats]
 
 
 def checked_cell(atlas: Atlas, slot: int, name: str, square: Any) -> int:
@@ -53,9 +64,15 @@ class Batch:
         self.rules, self.size, self.offsets, self.full_view = rules, size, offsets, full_view
         self.action_count = action_count(rules, offsets)
         self.view_width = len(view_bounds(rules, full_view))
-        checks.fits_in_memory(f"{size:,} games", size * (GAME.itemsize + 24 * self.view_width + rules.sea_bytes()))
+        campaign_bytes = PROGRESS.itemsize + HIDEOUT.itemsize * rules.boats if rules.boats else 0
+        game_bytes = GAME.itemsize + campaign_bytes + 24 * self.view_width + rules.sea_bytes()
+        checks.fits_in_memory(f"{size:,} games", size * game_bytes)
         self.atlas = rules.atlas(size)
-        self.games = np.zeros(size, GAME)
+        self.games = np.zeros(size, GAME)  # in a campaign, the present hunt
+        self.campaigns: Campaigns = None
+        if rules.boats:
+            self.campaigns = np.zeros(size, PROGRESS), np.zeros((size, rules.boats), HIDEOUT)
+        self._no_ends = np.broadcast_to(0, size), np.broadcast_to(0.0, size)
         self.setups = np.array(
             [(rules.record()[0], self.action_count, max_legs or 2**62, when_over, offsets, full_view)], stepping.SETUP
         )
@@ -74,21 +91,34 @@ class Batch:
         vars(self).update(state)
         self.atlas = self.atlas or self.rules.atlas(self.size)
 
+    @property
+    def episodes(self) -> Records:
+        """The records that have the `seed` and the `legs` of each whole game or campaign."""
+        return self.games if self.campaigns is None else self.campaigns[0]
+
+    def reseed(self, seed: np.uint64) -> None:
+        """Give a batch of one new draws from here on."""
+        stepping.reseed_game(self.games, seed)
+        self.episodes["seed"] = seed
+
     def close(self) -> None:
         if pool := self._pools.pop(getpid(), None):
             pool.shutdown()
 
-    def start(self, slots: Array, seeds: Array, pins: Mapping[str, Any] | None = None) -> None:
-        """Start a game in each of some slots. Other keys than PINS are ignored."""
+    def start(self, slots: Ints, seeds: Seeds, pins: Mapping[str, Any] | None = None) -> None:
+        """Start a game or a campaign in each of some slots. Other keys than PINS are ignored."""
         cells = np.full((len(slots), len(PINS)), UNPINNED, np.int64)
         if pins and any(pins.get(name) is not None for name in PINS):
+            if self.campaigns is not None:
+                raise ValueError(f"a campaign takes no pinned start: leave out {', '.join(PINS)}, or boats")
             # A generated map is tried in a spare batch, so that a refused pin spoils no game.
             trial = Batch(self.rules, len(slots)) if self.rules.generated else self
             if trial is not self:
                 trial.start(np.arange(len(slots)), seeds)
             for index in range(len(slots)):
                 cells[index] = trial._pinned_cells(index, pins)
-        stepping.start_games(self.setups, self.atlas, self.games, slots.astype(np.int64), seeds.copy(), cells)
+        slots, seeds = slots.astype(np.int64), seeds.copy()
+        stepping.start_games(self.setups, self.atlas, self.games, self.campaigns, slots, seeds, cells)
 
     def _pinned_cells(self, slot: int, pins: Mapping[str, Any]) -> tuple[int, int, int]:
         attacker, target, waypoint = (
@@ -101,18 +131,20 @@ class Batch:
             raise ValueError("a stationary target's waypoint is its own cell: pin the target there, or no waypoint")
         return attacker, target, waypoint
 
-    def views(self) -> Array:
-        views = np.empty((self.size, self.view_width), np.int64)
-        stepping.write_views(self.setups, self.atlas, self.games, views)
+    def views(self, full: bool | None = None) -> Ints:
+        """With the hidden state or without it; by default, as the batch's steps give them."""
+        full = self.full_view if full is None else full
+        views = np.empty((self.size, self.view_width + HIDDEN_WIDTH * (full - self.full_view)), np.int64)
+        stepping.write_views(self.setups, self.atlas, self.games, self.campaigns, full, views)
         return views
 
-    def masks(self) -> Array:
+    def masks(self) -> Flags:
         masks = np.empty((self.size, self.action_count), np.bool_)
         fill_masks(self.atlas, self.games, self.offsets, masks)
         return masks
 
     def step(self, actions: Any) -> Step:
-        """Step every slot, or none if an action is wrong. Every array is new."""
+        """Step every slot, or none if an action is wrong. Every array that can be written to is new."""
         size = self.size
         if not (
             type(actions) is np.ndarray
@@ -122,34 +154,38 @@ class Batch:
         ):
             actions = checked_actions(actions, size)
         views = np.empty((size, self.view_width), _INT64)
-        results = (
-            views,
-            np.empty_like(views) if self._keeps_final_views else views,
-            np.empty(size),
-            np.empty((stepping.FLAG_ROWS, size), np.bool_),
-            np.empty(size, _INT64),
-            np.empty(size, _INT64),
-        )
+        final_views = np.empty_like(views) if self._keeps_final_views else views
+        rewards, flags = np.empty(size), np.empty((stepping.FLAG_ROWS, size), np.bool_)
+        scores, outcomes = np.empty(size, _INT64), np.empty(size, _INT64)
+        campaigns = self.campaigns
+        ends = campaigns and (np.zeros(size, _INT64), np.zeros(size))
         if len(self._spans) == 1:
-            endings = stepping.step_games(self.setups, self.atlas, self.games, actions, *results, 0, size)
+            endings = stepping.step_games(
+                self.setups, self.atlas, self.games, campaigns, actions,
+                views, final_views, rewards, flags, scores, outcomes, ends, 0, size,
+            )  # fmt: skip
         else:
-            endings = self._step_on_threads(actions, results)
+            endings = self._step_on_threads(actions, (views, final_views, rewards, flags, scores, outcomes, ends))
         if endings < 0:
             raise self._refusal(actions)
-        return (endings, *results)
+        lags, means = ends or self._no_ends
+        return endings, views, final_views, rewards, flags, scores, outcomes, lags, means
 
-    def _step_on_threads(self, actions: Array, results: tuple[Array, ...]) -> int:
-        if stepping.first_refused(self.setups, self.games, actions) >= 0:
+    def _first_refused(self, actions: Ints) -> int:
+        return stepping.first_refused(self.setups, self.games, self.campaigns, actions, 0, self.size)
+
+    def _step_on_threads(self, actions: Ints, results: tuple[Any, ...]) -> int:
+        if self._first_refused(actions) >= 0:
             return -1
         if getpid() not in self._pools:
             self._pools[getpid()] = ThreadPoolExecutor(len(self._spans) - 1, "pursuit")
         step_games: Any = stepping.step_games
-        step = partial(step_games, self.setups, self.atlas, self.games, actions, *results)
+        step = partial(step_games, self.setups, self.atlas, self.games, self.campaigns, actions, *results)
         others = [self._pools[getpid()].submit(step, *span) for span in self._spans[1:]]
         return step(*self._spans[0]) + sum(other.result() for other in others)
 
-    def _refusal(self, actions: Array) -> ValueError:
-        slot = stepping.first_refused(self.setups, self.games, actions)
+    def _refusal(self, actions: Ints) -> ValueError:
+        slot = self._first_refused(actions)
         if not 0 <= actions[slot] < self.action_count:
             return ValueError(
                 f"action {actions[slot]} of env {slot} is out of range: actions are 0 to {self.action_count - 1}"

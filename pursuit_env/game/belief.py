@@ -17,7 +17,7 @@ from .rules import ROAMING, Rules
 from .sea import LAND, Atlas, Sea, own_or_shared, sea_of
 from .sensors import NOTHING, likelihood
 from .target import turns_within
-from .tracker import Tracker
+from .tracker import UNKNOWN, Tracker
 
 MAX_BELIEF_CELLS = MAX_TABLE_CELLS
 SCALE, MOVING, RESTING = range(3)
@@ -89,11 +89,11 @@ def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint:
 
 
 @inline
-def _begin(rules: Record, attacker: int, joint: Array, totals: Array) -> None:
+def _begin(rules: Record, attacker: int, hideout: int, joint: Array, totals: Array) -> None:
     water = len(joint)
     roams = rules.target == ROAMING
     for cell in range(water):
-        probability = (cell != attacker) / (water - 1)
+        probability = (cell != attacker) / (water - 1) if hideout == UNKNOWN else 1.0 * (cell == hideout)
         totals[SCALE, cell] = probability / water * roams
         totals[MOVING, cell] = totals[SCALE, cell] * (water - 1)
         totals[RESTING, cell] = probability / water if roams else probability
@@ -227,9 +227,9 @@ def _update(
         if not track.active:
             continue
         if track.ticks == 0:
-            if rules.map_seed_count:
+            if rules.map_seed_count and track.new_episode:
                 _fill_inflow(sea, inflow)
-            _begin(rules, track.now.cell, joints[slot], totals[slot])
+            _begin(rules, track.now.cell, track.hideout, joints[slot], totals[slot])
         elif not _observe_leg(rules, sea, inflow, track, joints[slot], totals[slot], spare, spare_totals):
             impossible[slot] = True
 

@@ -58,9 +58,14 @@ def uniform(owner: Record) -> float:
 
 
 @inline
+def word_below(word: Any, count: int) -> Any:
+    return int64(((word >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+@inline
 def below(owner: Record, count: int) -> Any:
     """Uniform over 0 to count - 1."""
-    return int64(((random_word(owner) >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+    return word_below(random_word(owner), count)
 
 
 @inline

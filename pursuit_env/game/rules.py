@@ -14,6 +14,7 @@ from .routes import MAX_TABLE_CELLS, fill_table, workspace_shape
 from .sea import CELL, Atlas, survey
 
 MAX_FUEL = 100_000
+MAX_BOATS, MAX_HUNTS, HUNTS_PER_BOAT = 256, 100_000, 8
 MAX_MAP_SEED = 2**63
 STARTS = ("corner", "random")
 TARGETS = ("roaming", "stationary", "evasive")
@@ -29,6 +30,8 @@ RULES = np.dtype(
         ("fuel", np.int32),
         ("sonar_range", np.int32),
         ("target", np.int32),
+        ("boats", np.int32),  # 0 in a single hunt, as is the next
+        ("hunts", np.int32),
         ("random_start", np.bool_),
         ("collisions", np.bool_),
         ("character", CHARACTER),
@@ -55,6 +58,8 @@ class Rules:
     false_contact: float
     collisions: bool
     character: Character = field(default=Character(), repr=False)  # only the ablation changes it
+    boats: int | None = None  # None in a single hunt, as is the next
+    hunts: int | None = None
 
     @property
     def generated(self) -> bool:
@@ -87,6 +92,8 @@ class Rules:
             "sonar_range": min(self.sonar_range, MAX_SIDE),
             "target": TARGETS.index(self.target),
             "random_start": self.start == "random",
+            "boats": self.boats or 0,
+            "hunts": self.hunts or 0,
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
 
@@ -134,6 +141,8 @@ DEFAULTS: dict[str, Any] = {
     "size": None,
     "land": None,
     "map_seeds": None,
+    "boats": None,
+    "hunts": None,
 }
 
 
@@ -158,6 +167,18 @@ def _fixed_map(layout: Any, **for_generated_maps: Any) -> dict[str, Any]:
     return {"rows": rows, "cols": cols, "water": int((~land).sum()), "fixed_map": land.tobytes(), "map_seeds": None}
 
 
+def _campaign(boats: Any, hunts: Any, start: str) -> dict[str, Any]:
+    if boats is None:
+        if hunts is not None:
+            raise ValueError("the option hunts needs boats, which makes the game a campaign")
+        return {}
+    boats = checks.whole_number("boats", boats, 1, MAX_BOATS)
+    hunts = checks.whole_number("hunts", HUNTS_PER_BOAT * boats if hunts is None else hunts, 1, MAX_HUNTS)
+    if start != "random":
+        raise ValueError(f"the option boats needs start='random', not start={start!r}")
+    return {"boats": boats, "hunts": hunts}
+
+
 def from_options(**options: Any) -> Rules:
     for name in options:
         checks.one_of("option", name, DEFAULTS)
@@ -166,10 +187,12 @@ def from_options(**options: Any) -> Rules:
     generated = isinstance(given["layout"], str) and given["layout"] == GENERATED
     sea = _generated_map(**shape) if generated else _fixed_map(given["layout"], **shape)
     fuel = max(100, 100 * sea["rows"] * sea["cols"] // 240) if given["fuel"] is None else given["fuel"]
+    start = checks.one_of("start", given["start"], STARTS)
     return Rules(
         **sea,
+        **_campaign(given["boats"], given["hunts"], start),
         fuel=checks.whole_number("fuel", fuel, 1, MAX_FUEL),
-        start=checks.one_of("start", given["start"], STARTS),
+        start=start,
         target=checks.one_of("target", given["target"], TARGETS),
         sonar_range=checks.whole_number("sonar_range", given["sonar_range"], 0),
         detection=checks.real_number("detection", given["detection"], 0, 1),

@@ -1,12 +1,14 @@
-"""The compiled entry points that start and step a batch of games."""
+"""The compiled entry points that start and step a batch of games, or of campaigns."""
 
 from typing import Any
 
 import numpy as np
 
 from .actions import destination_of
+from .arrays import Seeds
+from .campaign import Campaigns, end_hunt, start_campaign, write_report
 from .islands import generate, map_seed_of
-from .jit import Array, Record, inline, kernel, uint32
+from .jit import Array, Record, inline, int64, kernel, uint32
 from .leg import KILL, RUNNING, UNPINNED, play_leg, seed_game, start_game
 from .random_streams import derive, derive_each, stream_name
 from .routes import has_table
@@ -29,51 +31,84 @@ SETUP = np.dtype(
     align=True,
 )
 
-# The rows of a step's flags. The three copies of TERMINATED are the masks of Gymnasium's three info keys.
-TERMINATED, TRUNCATED, RESTARTED, WON, HAS_SCORE, HAS_OUTCOME, HAS_WON = range(7)
-FLAG_ROWS = HAS_WON + 1
+# The rows of a step's flags. Gymnasium wants a mask for each of three info keys, so HUNT_ENDED has two copies.
+TERMINATED, TRUNCATED, RESTARTED, WON, HUNT_ENDED, SECOND_MASK, THIRD_MASK = range(7)
+FLAG_ROWS = THIRD_MASK + 1
 
 _NEXT_GAME = stream_name("next game")
 _NO_PINS = (UNPINNED, UNPINNED, UNPINNED)
 
 
 @inline
-def _start(rules: Record, sea: Sea, game: Record, seed: Any, pins: tuple[int, int, int]) -> None:
+def _start(
+    rules: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int, seed: Any, pins: tuple[int, int, int]
+) -> None:
     if rules.map_seed_count:
         generate(sea, map_seed_of(rules, seed))
-    start_game(rules, sea, game, seed, pins)
+    if campaigns is None:
+        start_game(rules, sea, game, seed, pins)
+    else:
+        start_campaign(rules, sea, game, campaigns[0][slot], campaigns[1][slot], seed)
 
 
 @inline
-def _start_next(rules: Record, sea: Sea, game: Record) -> None:
-    _start(rules, sea, game, derive(game.seed, _NEXT_GAME), _NO_PINS)
+def _start_next(rules: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int) -> None:
+    seed = game.seed if campaigns is None else campaigns[0][slot].seed
+    _start(rules, sea, game, campaigns, slot, derive(seed, _NEXT_GAME), _NO_PINS)
 
 
-def next_seeds(games: Array) -> Array:
-    """The seeds of the games that follow these, however these are played."""
-    return derive_each(games["seed"], _NEXT_GAME)
-
-
-@inline
-def _is_over(setup: Record, game: Record) -> bool:
-    return (game.outcome != RUNNING) | (game.legs >= setup.max_legs)
+def next_seeds(episodes: Array) -> Seeds:
+    """The seeds of the games or campaigns that follow these, however these are played."""
+    return derive_each(episodes["seed"], _NEXT_GAME)
 
 
 @inline
-def _act(setup: Record, sea: Sea, game: Record, action: int) -> int:
-    return play_leg(setup.rules, sea, game, destination_of(sea, game.attacker.cell, action, setup.offsets))
+def _is_late(setup: Record, game: Record, campaigns: Campaigns, slot: int) -> bool:
+    return (game.legs if campaigns is None else campaigns[0][slot].legs) >= setup.max_legs
+
+
+@inline
+def _is_over(setup: Record, game: Record, campaigns: Campaigns, slot: int) -> bool:
+    return (game.outcome != RUNNING) | _is_late(setup, game, campaigns, slot)
+
+
+@inline
+def _act(
+    setup: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int, action: int
+) -> tuple[int, int, int, int]:
+    """Play a leg. Gives its reward, and its hunt's outcome, pool and lag."""
+    reward = play_leg(setup.rules, sea, game, destination_of(sea, game.attacker.cell, action, setup.offsets))
+    outcome, pool, lag = game.outcome, game.pool, 0
+    if campaigns is not None:
+        progress, hideouts = campaigns[0][slot], campaigns[1][slot]
+        progress.legs += 1
+        if outcome != RUNNING:
+            lag = progress.lag
+            end_hunt(setup.rules, sea, game, progress, hideouts)
+    return reward, outcome, pool, lag
+
+
+@inline
+def _write_view(
+    rules: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int, full: bool, view: Array
+) -> None:
+    write_view(rules, sea, game, full, view)
+    if campaigns is not None:
+        write_report(sea, game, campaigns[0][slot], campaigns[1][slot], view)
 
 
 @kernel
-def start_games(setups: Array, atlas: Atlas, games: Array, slots: Array, seeds: Array, pins: Array) -> None:
+def start_games(
+    setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, slots: Array, seeds: Array, pins: Array
+) -> None:
     for index, slot in enumerate(slots):
         pinned = pins[index, 0], pins[index, 1], pins[index, 2]
-        _start(setups[0].rules, sea_of(atlas, slot), games[slot], seeds[index], pinned)
+        _start(setups[0].rules, sea_of(atlas, slot), games[slot], campaigns, slot, seeds[index], pinned)
 
 
 @kernel
 def start_on_own_map(setups: Array, atlas: Atlas, games: Array, seed: Any, pins: tuple[int, int, int]) -> None:
-    """Start a batch of one without generating a map."""
+    """Start a hunt in a batch of one without generating a map."""
     start_game(setups[0].rules, sea_of(atlas, 0), games[0], seed, pins)
 
 
@@ -83,64 +118,87 @@ def reseed_game(games: Array, seed: Any) -> None:
 
 
 @kernel
-def write_views(setups: Array, atlas: Atlas, games: Array, views: Array) -> None:
+def write_views(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, full: bool, views: Array) -> None:
     for slot in range(len(games)):
-        write_view(setups[0].rules, sea_of(atlas, slot), games[slot], setups[0].full_view, views[slot])
+        _write_view(setups[0].rules, sea_of(atlas, slot), games[slot], campaigns, slot, full, views[slot])
 
 
+# A step of one gives its reward, and its hunt's lag and outcome, in one integer, which is cheap to return.
 START_NEXT = -1
-REWARD_SHIFT = 2
-OUTCOME_MASK = (1 << REWARD_SHIFT) - 1
+LAG_SHIFT, REWARD_SHIFT = 2, 19
+OUTCOME_MASK, LAG_MASK = (1 << LAG_SHIFT) - 1, (1 << REWARD_SHIFT - LAG_SHIFT) - 1
+
+
+@inline
+def _step_one(setup: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int, action: int, view: Array) -> int:
+    reward, outcome, lag = 0, RUNNING, 0
+    if action == START_NEXT:
+        _start_next(setup.rules, sea, game, campaigns, slot)
+    else:
+        reward, outcome, _, lag = _act(setup, sea, game, campaigns, slot, action)
+    _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, view)
+    return reward << REWARD_SHIFT | lag << LAG_SHIFT | outcome
 
 
 @kernel
 def step_one(setups: Array, atlas: Atlas, games: Array, action: int, view: Array) -> int:
-    """Step a batch of one, or START_NEXT. The reward and the outcome share one integer, which is cheap to return."""
-    setup, sea, game = setups[0], sea_of(atlas, 0), games[0]
-    reward = 0
-    if action == START_NEXT:
-        _start_next(setup.rules, sea, game)
-    else:
-        reward = _act(setup, sea, game, action)
-    write_view(setup.rules, sea, game, setup.full_view, view)
-    return reward << REWARD_SHIFT | game.outcome
+    """Step the hunt in a batch of one, or START_NEXT."""
+    return _step_one(setups[0], sea_of(atlas, 0), games[0], None, 0, action, view)
 
 
 @kernel
-def first_refused(setups: Array, games: Array, actions: Array) -> int:
+def step_one_campaign(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
+    return _step_one(setups[0], sea_of(atlas, 0), games[0], campaigns, 0, action, view)
+
+
+@kernel
+def first_refused(setups: Array, games: Array, campaigns: Campaigns, actions: Array, first: int, stop: int) -> int:
     """The first slot that cannot take its action, or -1. An action that a step would ignore is not checked."""
-    setup, doubts = setups[0], 0
-    for slot in range(len(games)):  # no branches, so the usual case takes wide instructions
+    setup, doubts, slots = setups[0], 0, range(uint32(first), uint32(stop))
+    for slot in slots:  # no branches, so the usual case takes wide instructions
         doubts += (actions[slot] < 0) | (actions[slot] >= setup.action_count)
     if not doubts and setup.when_over != REFUSE:
         return -1
-    for slot in range(len(games)):
-        wrong = not 0 <= actions[slot] < setup.action_count
-        if wrong and not _is_over(setup, games[slot]):
-            return slot
-        if setup.when_over == REFUSE and _is_over(setup, games[slot]):
-            return slot
+    for slot in slots:
+        if _is_over(setup, games[slot], campaigns, slot):
+            if setup.when_over == REFUSE:
+                return int64(slot)
+        elif not 0 <= actions[slot] < setup.action_count:
+            return int64(slot)
     return -1
 
 
 @inline
 def _step_slot(
-    setup: Record, sea: Sea, game: Record, action: int, view: Array, final_view: Array
+    setup: Record,
+    sea: Sea,
+    game: Record,
+    campaigns: Campaigns,
+    slot: int,
+    action: int,
+    view: Array,
+    final_view: Array,
+    flags: Array,
+    ends: tuple[Array, Array] | None,
 ) -> tuple[int, int, int, bool, bool]:
-    """Gives the reward, the outcome, the pool, and whether the game was truncated and restarted."""
-    reward, outcome, truncated, restart = 0, RUNNING, False, False
-    if _is_over(setup, game):
+    """Gives the reward, the hunt's outcome and pool, and whether the episode was truncated and restarted."""
+    reward, outcome, pool, truncated, restart = 0, RUNNING, 0, False, False
+    if _is_over(setup, game, campaigns, slot):
         restart = setup.when_over == RESTART_NEXT_STEP
     else:
-        reward = _act(setup, sea, game, action)
-        outcome, truncated = game.outcome, game.legs >= setup.max_legs
-        if setup.when_over == RESTART_SAME_STEP and _is_over(setup, game):
-            write_view(setup.rules, sea, game, setup.full_view, final_view)
+        reward, outcome, pool, lag = _act(setup, sea, game, campaigns, slot, action)
+        if campaigns is not None and ends is not None:
+            lags, means = ends
+            lags[slot] = lag
+            if game.outcome != RUNNING:
+                flags[TERMINATED, slot], means[slot] = True, campaigns[0][slot].total / setup.rules.hunts
+        truncated = _is_late(setup, game, campaigns, slot)
+        if setup.when_over == RESTART_SAME_STEP and _is_over(setup, game, campaigns, slot):
+            _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, final_view)
             restart = True
-    pool = game.pool
     if restart:
-        _start_next(setup.rules, sea, game)
-    write_view(setup.rules, sea, game, setup.full_view, view)
+        _start_next(setup.rules, sea, game, campaigns, slot)
+    _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, view)
     return reward, outcome, pool, truncated, restart
 
 
@@ -149,6 +207,7 @@ def step_games(
     setups: Array,
     atlas: Atlas,
     games: Array,
+    campaigns: Campaigns,
     actions: Array,
     views: Array,
     final_views: Array,
@@ -156,31 +215,44 @@ def step_games(
     flags: Array,
     scores: Array,
     outcomes: Array,
+    ends: tuple[Array, Array] | None,
     first: int,
     stop: int,
 ) -> int:
-    """Step slots `first` to `stop` - 1, and count the games that end. Gives -1 and changes nothing on a refusal."""
-    if first_refused(setups, games[first:stop], actions[first:stop]) >= 0:
+    """Step slots `first` to `stop` - 1, and count the hunts that end. Gives -1 and changes nothing on a refusal.
+
+    Campaigns also fill `ends`, their zeroed lags and mean scores.
+    """
+    if first_refused(setups, games, campaigns, actions, first, stop) >= 0:
         return -1
     setup, truncated, restarted = setups[0], flags[TRUNCATED], flags[RESTARTED]
     slots = range(uint32(first), uint32(stop))  # unsigned, so that numba tests no index for a minus sign
+    if campaigns is not None:
+        for slot in slots:
+            flags[TERMINATED, slot] = False
     shared = sea_of(atlas, 0)
     if has_table(shared):
         for slot in slots:
             rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
-                setup, shared, games[slot], actions[slot], views[slot], final_views[slot]
-            )
+                setup, shared, games[slot], campaigns, slot, actions[slot],
+                views[slot], final_views[slot], flags, ends,
+            )  # fmt: skip
     else:
         for slot in slots:
             rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
-                setup, sea_of(atlas, slot), games[slot], actions[slot], views[slot], final_views[slot]
-            )
+                setup, sea_of(atlas, slot), games[slot], campaigns, slot, actions[slot],
+                views[slot], final_views[slot], flags, ends,
+            )  # fmt: skip
+    for row in (HUNT_ENDED, SECOND_MASK, THIRD_MASK):
+        for slot in slots:
+            flags[row, slot] = outcomes[slot] != RUNNING
+    if campaigns is None:
+        for slot in slots:
+            flags[TERMINATED, slot] = outcomes[slot] != RUNNING
     endings = 0
     for slot in slots:
         endings += outcomes[slot] != RUNNING
         scores[slot] *= outcomes[slot] != RUNNING
-        flags[WON, slot] = outcomes[slot] == KILL
-    for row in (TERMINATED, HAS_SCORE, HAS_OUTCOME, HAS_WON):
-        for slot in slots:
-            flags[row, slot] = outcomes[slot] != RUNNING
+    for slot in slots:
+        flags[WON, slot] = (outcomes[slot] == KILL) & flags[TERMINATED, slot]
     return endings

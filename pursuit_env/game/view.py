@@ -1,10 +1,12 @@
 """A *view*: the row of integers that an observation is made from.
 
-It holds the sensors, then the hidden state if it is a full view, then the map if maps are generated.
+It holds the sensors, then a campaign's boat and report, then the hidden state if it is a full view, then the map if
+maps are generated. The hidden state's constants are its columns in a single hunt: `hidden_column` suits any game.
 """
 
 import numpy as np
 
+from .arrays import Flags, Ints
 from .jit import Array, Record, inline, uint32
 from .rules import Rules
 from .sea import Sea
@@ -13,28 +15,60 @@ from .target import TURN_EVERY
 
 ROW, COL, READING, POOL, TARGET_ROW, TARGET_COL, WAYPOINT_ROW, WAYPOINT_COL, CLOCK, ALERTED = range(10)
 SENSOR_WIDTH, FULL_WIDTH = POOL + 1, ALERTED + 1
+CAMPAIGN_WIDTH, HIDDEN_WIDTH = 4, FULL_WIDTH - SENSOR_WIDTH
+BOAT, REPORT_BOAT, REPORT_ROW, REPORT_COL = range(SENSOR_WIDTH, SENSOR_WIDTH + CAMPAIGN_WIDTH)
 
 
-def view_bounds(rules: Rules, full: bool) -> Array:
+def sensor_width(rules: Rules) -> int:
+    """The entries before the hidden state and the map."""
+    return SENSOR_WIDTH + CAMPAIGN_WIDTH * bool(rules.boats)
+
+
+def hidden_columns(rules: Rules) -> slice:
+    """The hidden state in a full view."""
+    return slice(sensor_width(rules), sensor_width(rules) + HIDDEN_WIDTH)
+
+
+def sensor_views(rules: Rules, full_views: Ints) -> Ints:
+    """One full view or a batch, without the hidden state."""
+    return np.delete(full_views, hidden_columns(rules), axis=-1)
+
+
+def begins_episode(rules: Rules, views: Ints) -> Flags:
+    """Which of a batch of views begin a game or a campaign. An episode's last view may look the same."""
+    full_pool = views[:, POOL] == rules.fuel
+    return full_pool & (views[:, REPORT_BOAT] == 0) if rules.boats else full_pool
+
+
+@inline
+def hidden_column(rules: Record, column: int) -> int:
+    """Where a full view has TARGET_ROW, or another part of the hidden state."""
+    return column + CAMPAIGN_WIDTH * (rules.boats > 0)
+
+
+def view_bounds(rules: Rules, full: bool) -> Ints:
     """One more than the largest value of each entry."""
     square = [rules.rows, rules.cols]
+    campaign = [rules.boats + 1, rules.boats + 1, *square] if rules.boats else []
     hidden = [*square, *square, TURN_EVERY, 2] if full else []
     land = [2] * (rules.rows * rules.cols) if rules.generated else []
-    return np.array([*square, READINGS, rules.fuel + 1, *hidden, *land], np.int64)
+    return np.array([*square, READINGS, rules.fuel + 1, *campaign, *hidden, *land], np.int64)
 
 
 @inline
 def write_view(rules: Record, sea: Sea, game: Record, full: bool, view: Array) -> None:
+    """All but a campaign's entries."""
     attacker = sea.cells[uint32(game.attacker.cell)]
     view[ROW], view[COL] = attacker.row, attacker.col
     view[READING], view[POOL] = game.attacker.reading, min(game.pool, rules.fuel)
     if full:
         target, waypoint = sea.cells[uint32(game.target.cell)], sea.cells[uint32(game.target.waypoint)]
-        view[TARGET_ROW], view[TARGET_COL] = target.row, target.col
-        view[WAYPOINT_ROW], view[WAYPOINT_COL] = waypoint.row, waypoint.col
-        view[CLOCK], view[ALERTED] = game.target.clock, game.target.alerted
+        shifted = view[uint32(hidden_column(rules, 0)) :]
+        shifted[TARGET_ROW], shifted[TARGET_COL] = target.row, target.col
+        shifted[WAYPOINT_ROW], shifted[WAYPOINT_COL] = waypoint.row, waypoint.col
+        shifted[CLOCK], shifted[ALERTED] = game.target.clock, game.target.alerted
     if rules.map_seed_count:
-        land = view[FULL_WIDTH if full else SENSOR_WIDTH :]
+        land = view[len(view) - sea.nearest.size :]
         for square in range(len(land)):
             land[square] = 1
         for cell in range(len(sea.cells)):

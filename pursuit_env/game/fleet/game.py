@@ -20,6 +20,8 @@ _FIRST_SLOT = np.zeros(1, np.int64)
 
 class FleetGame:
     def __init__(self, rules: Rules, size: int, *, offsets: bool = False) -> None:
+        if rules.boats:
+            raise ValueError("a fleet plays single hunts, not campaigns: leave out boats and hunts")
         self.batch = Batch(rules, 1, offsets=offsets)
         self.members = np.zeros(size, MEMBER)
         self._courses = np.zeros((size, min(rules.water, rules.fuel)), np.uint16)
