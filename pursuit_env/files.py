@@ -1,15 +1,17 @@
 """Reading text as people save it, and writing files whole or not at all."""
 
-import codecs
 import os
 import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
 def read_text(path: str | os.PathLike[str], what: str, max_bytes: int) -> str:
     """The text of a file in UTF-8, or in UTF-16 with its byte-order mark."""
+    import webencodings  # here, so that `import pursuit_env` does not need it
+
     if Path(path).is_dir():
         raise ValueError(f"{what} {os.fspath(path)!r} is a folder, not a file")
     try:
@@ -19,11 +21,10 @@ def read_text(path: str | os.PathLike[str], what: str, max_bytes: int) -> str:
         raise FileNotFoundError(f"{what} {os.fspath(path)!r} does not exist") from None
     if len(data) > max_bytes:
         raise ValueError(f"{what} {os.fspath(path)!r} is larger than the limit of {max_bytes:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return data.decode("utf-16" if wide else "utf-8-sig")
+        return webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{what} {os.fspath(path)!r}, line {line}: not text; save it as UTF-8") from None
 
 
@@ -36,13 +37,44 @@ def readable_version(what: str, found: object, newest: int) -> int:
     return found
 
 
+def _is_open_stream(path: str | os.PathLike[str], status: os.stat_result) -> bool:
+    """Whether a plain file is one that the shell opened for this process, as in `--csv /dev/stdout >> job.log`."""
+    for descriptor in range(3):
+        with suppress(OSError):
+            if os.path.samestat(status, os.fstat(descriptor)):
+                return True
+    return Path(path).absolute().parent.resolve() == Path("/dev/fd").resolve()
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse an output that is a folder, a device, a pipe or an open stream. Call it before long work."""
+    name = os.fspath(path)
+    try:
+        status = os.stat(name or ".")
+    except FileNotFoundError:
+        return
+    if stat.S_ISDIR(status.st_mode):
+        raise IsADirectoryError(f"cannot write {name!r}: it is a folder")
+    if not stat.S_ISREG(status.st_mode) or _is_open_stream(path, status):
+        raise OSError(f"cannot write {name!r}: it is a device, a pipe or an open stream. Give a file of its own")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a scratch path with the same suffix, which becomes `path` if the block succeeds."""
+    """Give a scratch path with the same suffix, which becomes `path` if the block succeeds. Errors name `path`."""
+    check_replaceable(path)
     final = Path(os.path.realpath(path))
-    scratch = final.with_name(f".{final.stem}.{secrets.token_hex(4)}.part{final.suffix}")
+    scratch = final.with_name(f".{final.stem[:40]}.{secrets.token_hex(4)}.part{final.suffix}")
     try:
         yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())  # a network disk may only now say that it is full
         os.replace(scratch, final)
+    except OSError as error:
+        named = {str(name) for name in (error.filename, error.filename2) if name is not None}
+        if error.errno is None or (named and str(scratch) not in named):
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None  # the number picks the subclass
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()

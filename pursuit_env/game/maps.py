@@ -1,52 +1,114 @@
 """From a map's name, path or text to a grid that is True on land."""
 
 import functools
+import itertools
+import mimetypes
 import os
 import re
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..files import read_text
+from .arrays import Flags
 from .checks import suggestion
-from .jit import Array
 
 BUILT_IN = ("classic", "large")
 GENERATED = "islands"
 MAX_SIDE = 256
 MAX_FILE_BYTES = 1 << 20
+_FORMATS = "A map is text: rows of '.' (water) and '#' (land), or the .map format of the Moving AI benchmarks"
+_OWN_KEY = "'.' (water) nor '#' (land)"
+_MOVING_AI_KEY = "water ('.', 'G' or 'S') nor land ('@', 'O', 'T' or 'W')"
 
 
-def load_map(layout: Any) -> Array:
+class _Line(NamedTuple):
+    number: int
+    indent: int
+    text: str
+
+
+def load_map(layout: Any, keep_largest_pool: bool = False) -> Flags:
     if not isinstance(layout, str | os.PathLike):
         raise TypeError(f"layout must be a built-in name, a path or a map's text, not {layout!r}")
     if isinstance(layout, str):
         if layout in BUILT_IN:
             return parse_map((resources.files("pursuit_env") / "maps" / f"{layout}.txt").read_text(), layout)
         if "\n" in layout or "\r" in layout or set(layout) <= {".", "#"}:
-            return parse_map(layout, "layout")
+            return parse_map(layout, "layout", keep_largest_pool)
+    source = f"layout file {os.fspath(layout)!r}"
     try:
-        text = read_text(layout, "layout file", MAX_FILE_BYTES)
+        return parse_map(read_text(layout, "layout file", MAX_FILE_BYTES), source, keep_largest_pool)
     except FileNotFoundError as error:
         hint = suggestion(os.fspath(layout), [*BUILT_IN, GENERATED])
         raise FileNotFoundError(f"{error}, and no built-in layout has that name. {hint}") from None
-    return parse_map(text, f"layout file {os.fspath(layout)!r}")
+    except ValueError:
+        if (mimetypes.guess_type(layout)[0] or "").startswith("image/"):
+            raise ValueError(f"{source} is a picture, and pictures are not read. {_FORMATS}") from None
+        raise
 
 
 @functools.lru_cache(maxsize=16)
-def parse_map(text: str, source: str) -> Array:
-    """Blank lines, and white space before and after a row, do not count."""
+def parse_map(text: str, source: str, keep_largest_pool: bool = False) -> Flags:
+    """Either format. Blank lines, and white space before and after a line, do not count."""
     lines = enumerate(re.split(r"\r*\n|\r", text.removeprefix("\ufeff")), start=1)
-    rows = [(number, line.strip(), len(line) - len(line.lstrip())) for number, line in lines if line.strip()]
+    rows = [_Line(number, len(line) - len(line.lstrip()), line.strip()) for number, line in lines if line.strip()]
     if not rows:
         raise ValueError(f"{source}: the map is empty")
-    first, width = rows[0][0], len(rows[0][1])
-    for number, row, indent in rows:
-        if strange := re.search(r"[^.#]", row):
+    if rows[0].text.lower().split()[0] in ("type", "height", "width"):
+        rows = _moving_ai_rows(rows, source)
+        land = _grid(rows, source, ".GSgs", "@OTWotw", _MOVING_AI_KEY)
+    else:
+        land = _grid(rows, source, ".", "#", f"{_OWN_KEY}. {_FORMATS}")
+    pools = _pools(land)
+    if not pools or len(pools[0]) < 2:
+        raise ValueError(f"{source}: the map needs at least two water cells ('.') that are not cut off from each other")
+    if len(pools) > 1 and not keep_largest_pool and (cut_off := cut_off_cell(land)):
+        row, col = cut_off
+        raise ValueError(
+            f"{source}, line {rows[row].number}, column {rows[row].indent + col + 1}: this water is cut off. The map "
+            f"has {len(pools):,} pools, and all water must be connected north, east, south or west. The option "
+            f"keep_largest_pool=True keeps the largest, with {len(pools[0]):,} of the {(~land).sum():,} water cells"
+        )
+    for pool in pools[1:]:
+        land[tuple(zip(*pool, strict=True))] = True
+    land.flags.writeable = False
+    return land
+
+
+def _moving_ai_rows(lines: list[_Line], source: str) -> list[_Line]:
+    """The rows under a Moving AI header, which must have the size that it states."""
+    size: dict[str, int] = {}
+    header = list(itertools.takewhile(lambda line: line.text.lower() != "map", lines))
+    for line in header:
+        if side := re.fullmatch(r"(height|width)\s+([0-9]{1,9})", line.text.lower()):
+            size[side[1]] = int(side[2])
+        elif line.text.lower().split()[0] != "type":
+            raise ValueError(
+                f"{source}, line {line.number}: expected 'height N', 'width N' or 'map' in a Moving AI header, "
+                f"not {line.text[:30]!r}"
+            )
+    rows = lines[len(header) + 1 :]
+    if len(size) < 2 or not rows:
+        raise ValueError(f"{source}: a Moving AI map has the lines 'type', 'height', 'width' and 'map', then its rows")
+    if len(rows) != size["height"]:
+        raise ValueError(f"{source}: the header says height {size['height']}, and the map has {len(rows)} rows")
+    if len(rows[0].text) != size["width"]:
+        raise ValueError(
+            f"{source}, line {rows[0].number}: the header says width {size['width']}, "
+            f"and this row has {len(rows[0].text)} columns"
+        )
+    return rows
+
+
+def _grid(rows: list[_Line], source: str, water: str, land: str, key: str) -> Flags:
+    first, width = rows[0].number, len(rows[0].text)
+    for number, indent, row in rows:
+        if strange := re.search(f"[^{water}{land}]", row):
             raise ValueError(
                 f"{source}, line {number}, column {indent + strange.start() + 1}: "
-                f"the character {strange.group()!r} is neither '.' (water) nor '#' (land)"
+                f"the character {strange.group()!r} is neither {key}"
             )
         if len(row) != width:
             raise ValueError(
@@ -54,31 +116,30 @@ def parse_map(text: str, source: str) -> Array:
             )
     if max(len(rows), width) > MAX_SIDE:
         raise ValueError(f"{source}: the map is {len(rows)}×{width}, and the limit is {MAX_SIDE}×{MAX_SIDE}")
-    land = np.array([list(row) for _, row, _ in rows]) == "#"
-    if (~land).sum() < 2:
-        raise ValueError(f"{source}: the map needs at least two water cells ('.')")
-    if cell := cut_off_cell(land):
-        number, _, indent = rows[cell[0]]
-        raise ValueError(
-            f"{source}, line {number}, column {indent + cell[1] + 1}: this water is cut off from the first "
-            "water cell; all water must be connected north, east, south or west"
-        )
-    land.flags.writeable = False
-    return land
+    return np.isin([list(row.text) for row in rows], list(land))
 
 
-def map_text(land: Array) -> str:
+def map_text(land: Flags) -> str:
     """The text that `parse_map` reads back."""
     return "".join("".join(row) + "\n" for row in np.where(land, "#", "."))
 
 
-def cut_off_cell(land: Array) -> tuple[int, int] | None:
-    """The first water cell that cannot be reached from the first of all."""
+def _pools(land: Flags) -> list[list[tuple[int, int]]]:
+    """The connected waters, largest first, and then in reading order. Each begins with its first square."""
     water = [(row, col) for row, col in np.argwhere(~land).tolist()]
-    unreached, frontier = set(water[1:]), water[:1]
-    for row, col in frontier:
-        for neighbour in (row - 1, col), (row, col + 1), (row + 1, col), (row, col - 1):
-            if neighbour in unreached:
-                unreached.remove(neighbour)
-                frontier.append(neighbour)
-    return min(unreached, default=None)
+    unreached, pools = set(water), []
+    for first in water:
+        if first in unreached:
+            unreached.remove(first)
+            pools.append(pool := [first])
+            for row, col in pool:
+                for neighbour in (row - 1, col), (row, col + 1), (row + 1, col), (row, col - 1):
+                    if neighbour in unreached:
+                        unreached.remove(neighbour)
+                        pool.append(neighbour)
+    return sorted(pools, key=len, reverse=True)
+
+
+def cut_off_cell(land: Flags) -> tuple[int, int] | None:
+    """The first water cell outside the largest pool."""
+    return min((pool[0] for pool in _pools(land)[1:]), default=None)
