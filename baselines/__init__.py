@@ -1,8 +1,11 @@
 """Agents for pursuit-env, and the benchmark that measures yours against them."""
 
-from .agents.registry import make
+from .agents.loader import make
+from .agents.registry import register
 from .evaluation.comparison import Comparison, compare
+from .evaluation.forgetting import forgetting_curve
 from .evaluation.protocol import evaluate
 from .evaluation.results import Result
+from .evaluation.tables import Table, table
 
-__all__ = ["Comparison", "Result", "compare", "evaluate", "make"]
+__all__ = ["Comparison", "Result", "Table", "compare", "evaluate", "forgetting_curve", "make", "register", "table"]

@@ -9,19 +9,19 @@ import time
 
 import numpy as np
 
+from baselines.agents.player import Player
 from baselines.agents.registry import build
-from baselines.cli.tables import aligned
-from baselines.evaluation.intervals import mean_interval
-from baselines.evaluation.loop import play_named
-from baselines.evaluation.protocol import game_seeds
+from baselines.evaluation.jobs import Evaluation, game_seeds
+from baselines.evaluation.protocol import results_of
+from baselines.evaluation.results import estimate
+from baselines.evaluation.text import aligned, percent
 from pursuit_env.game.batch import Batch
 from pursuit_env.game.evasive.character import GOALS, Character
-from pursuit_env.game.leg import KILL, SUNK
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.stepping import SKIP
 from pursuit_env.tasks import task_rules
 
-TASK, BATCH = "PursuitEvasive-v0", 2000
+TASK = "PursuitEvasive-v0"
 
 
 def evasive(**changes: object) -> Rules:
@@ -41,16 +41,13 @@ TARGETS = {
 
 
 def ablation(name: str, games: int, seed: int) -> str:
-    seeds = game_seeds(seed, 0, games)
     rows, whole = [[name, "wins %", "sunk %", "score", "wins, minus evasive", "score, minus evasive"]], None
     for label, rules in TARGETS.items():
-        agent = build(name, rules)
-        played = np.concatenate([play_named(agent, seeds[at : at + BATCH])[0] for at in range(0, games, BATCH)])
-        wins, sunk, scores = 100.0 * (played["outcome"] == KILL), 100.0 * (played["outcome"] == SUNK), played["pool"]
-        paired = (
-            [f"{mean_interval(*pair):+.1f}" for pair in zip((wins, scores), whole, strict=True)] if whole else ["", ""]
-        )
-        whole = whole or (wins, scores)
+        (result,) = results_of([Evaluation(Player(build(name, rules), rules), TASK, {}, games, seed)])
+        wins, sunk, scores, paired = 100 * result.wins, 100 * (result.outcomes == "sunk"), result.scores, ["", ""]
+        if whole:
+            paired = [percent(estimate("win_rate", result, whole), "+"), f"{estimate('score', result, whole):+.1f}"]
+        whole = whole or result
         rows.append([label, *(f"{column.mean():.1f}" for column in (wins, sunk, scores)), *paired])
     return aligned(rows)
 

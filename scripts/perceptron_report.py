@@ -7,10 +7,9 @@ import numpy as np
 import baselines
 from baselines.agents.filters.perceptron import DISTANCE_SCALE
 from baselines.agents.filters.recipe_file import read_recipe
-from baselines.cli.arguments import check_writable
-from baselines.evaluation.intervals import share_interval
+from baselines.cli.output import check_writable
+from baselines.evaluation.intervals import interval
 from baselines.evaluation.plots import figure
-from baselines.evaluation.protocol import game_seeds
 from baselines.training.tuning.perceptron import Legs, play_logged, untrained_weights
 from pursuit_env.game.jit import Array
 from pursuit_env.tasks import task_rules
@@ -33,7 +32,7 @@ def plot_groups(axes, legs: Legs, groups: Array, places: Array, label: str, pred
     if not members:
         return
     x = [places[member].mean() for member in members]
-    rate, low, high = np.array([share_interval(legs.killed[member]) for member in members]).T
+    rate, low, high = np.array([interval(legs.killed[member]) for member in members]).T
     bars = axes.errorbar(x, rate, np.abs([rate - low, high - rate]), fmt="o", markersize=4, label=label)
     if predictions:
         axes.plot(x, [legs.predicted[member].mean() for member in members], color=bars[0].get_color())
@@ -72,10 +71,10 @@ def main(argv: list[str] | None = None) -> None:
         return baselines.evaluate(agent, arguments.env, games=arguments.games, agent_options=agent_options)
 
     trained = evaluate("perceptron", **options)
-    rules, seeds = task_rules(arguments.env), game_seeds(0, 0, arguments.games)
+    rules, hunts = task_rules(arguments.env), ("benchmark", 0, arguments.games)
     logs = {
-        "first candidate taken": play_logged(rules, options | {"threshold": 0}, seeds)[0],
-        "the agent's own choices": play_logged(rules, options, seeds)[0],
+        "first candidate taken": play_logged(rules, options | {"threshold": 0}, *hunts)[0],
+        "the agent's own choices": play_logged(rules, options, *hunts)[0],
     }
     for name, legs in logs.items():
         print_accuracy(name, legs)

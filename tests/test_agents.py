@@ -3,7 +3,7 @@ import hashlib
 import gymnasium as gym
 import numpy as np
 import pytest
-from common import TINY, every_id
+from common import TINY
 
 import baselines
 from baselines.agents.base import UnfitError
@@ -44,7 +44,7 @@ GOLDEN = {
 }
 
 
-@every_id
+@pytest.mark.parametrize("env_id", GOLDEN)
 def test_the_results_of_cpfams_on_the_test_set_never_change(env_id):
     result = baselines.evaluate("cpfams", env_id)
     games = repr([column.tolist() for column in (result.seeds, result.scores, result.outcomes, result.steps)])

@@ -6,7 +6,7 @@ from common import TINY, python
 
 import baselines
 from baselines.cli import main
-from baselines.evaluation.results import as_text
+from baselines.evaluation.text import as_text
 from pursuit_env import __version__
 
 

@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecFrameStack
 
 import baselines
-from baselines.evaluation.intervals import mean_interval, share_interval
+from baselines.evaluation.intervals import interval, mean_interval
 from pursuit_env import ExactBelief
 
 
@@ -156,5 +156,5 @@ def test_intervals_cover_the_truth(runs, spread):
 
 
 def test_wilsons_interval():
-    assert share_interval(np.arange(10) < 1) == pytest.approx((0.1, 0.0179, 0.4042), abs=1e-4)
-    assert share_interval(np.zeros(10, bool)) == pytest.approx((0, 0, 0.2775), abs=1e-4)
+    assert interval(np.arange(10) < 1) == pytest.approx((0.1, 0.0179, 0.4042), abs=1e-4)
+    assert interval(np.zeros(10, bool)) == pytest.approx((0, 0, 0.2775), abs=1e-4)

@@ -7,7 +7,6 @@ import pytest
 import baselines
 from baselines.agents.filters.agent import FILTERS
 from baselines.agents.filters.perceptron import Perceptron
-from baselines.evaluation.protocol import game_seeds
 from baselines.training.tuning.perceptron import fit, play_logged, train_perceptron, untrained_weights
 from pursuit_env.game.random_streams import STREAM
 from pursuit_env.game.tracker import Tracker
@@ -61,7 +60,7 @@ def test_it_moves_even_when_every_draw_is_its_own_cell():
 
 def test_the_log_has_a_row_for_each_leg_and_a_hit_for_each_kill():
     result = baselines.evaluate("perceptron", games=300, seed=5)
-    legs, scores = play_logged(task_rules("Pursuit-v0"), {}, game_seeds(5, 0, 300))
+    legs, scores = play_logged(task_rules("Pursuit-v0"), {}, "benchmark", 5, 300)
     assert scores.tolist() == result.scores.tolist()
     assert (len(legs.inputs), legs.killed.sum()) == (result.steps.sum(), result.wins.sum())
 
@@ -79,7 +78,7 @@ def test_the_fit_recovers_a_chance_that_peaks_at_middle_distance():
 def test_training_beats_the_base_rate_and_untrained_weights_on_fresh_games(shipped):
     rules = task_rules("Pursuit-v0")
     options = {} if shipped else train_perceptron(rules, {}, games=1000, seed=2, on_step=lambda: None)
-    legs, _ = play_logged(rules, options, game_seeds(7, 0, 1000))
+    legs, _ = play_logged(rules, options, "benchmark", 7, 1000)
     assert ((legs.predicted - legs.killed) ** 2).mean() < 0.95 * legs.killed.var()
     trained, untrained = (
         baselines.evaluate("perceptron", games=1000, seed=7, agent_options=options | weights)

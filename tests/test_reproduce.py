@@ -8,10 +8,10 @@ import pytest
 import baselines
 from baselines.cli import main
 from baselines.evaluation.intervals import Interval
+from baselines.evaluation.text import percent
 from baselines.experiments.sweeps import running
 from baselines.experiments.sweeps.reading import read_sweep
 from baselines.experiments.thesis.claims import FAILS, HOLDS, TABLE_3, UNDECIDED, verdict
-from baselines.experiments.thesis.findings import minus
 from baselines.experiments.thesis.report import MARKED, PARTS, SWEEPS, TABLES, USUAL_PARTS
 
 PAGE = Path(__file__).parents[1] / "docs" / "thesis.md"
@@ -65,7 +65,7 @@ def test_every_part_runs_and_fills_the_page(blank_page):
 def test_the_scale_part_runs(blank_page, tmp_path, monkeypatch):
     text = (SWEEPS / "scale.toml").read_text(encoding="utf-8")
     (tmp_path / "scale.toml").write_text(text.replace("= 256", "= 16").replace("= 128", "= 12"), encoding="utf-8")
-    monkeypatch.setattr("baselines.cli.reproduce.SWEEPS", tmp_path)
+    monkeypatch.setattr("baselines.experiments.thesis.reproducing.SWEEPS", tmp_path)
     assert reproduce(blank_page, "scale", "--games", "2") == 0
     assert "| 64×64 | 2 | 1,706 |" in tables_in(blank_page)["scale"]
 
@@ -88,8 +88,15 @@ def test_a_verdict_needs_the_whole_interval(low, high, expected):
     assert verdict(Interval((low + high) / 2, low, high), above=0, below=10) == expected
 
 
-def test_a_difference_adds_the_facing_halves_in_quadrature():
-    assert minus(Interval(10, 7, 15), Interval(4, -8, 8)) == (6, 6 - 5, 6 + 13)
+def test_a_claim_rests_on_the_paired_difference(blank_page):
+    assert reproduce(blank_page, "thesis", "--games", "60") == 0
+    seed = read_sweep(SWEEPS / "resampling.toml").points[0].settings["seed"]
+    jitter, copy = (
+        baselines.evaluate("cpfams", games=60, seed=seed, agent_options={"resampling": name})
+        for name in ("jitter", "copy")
+    )
+    lead = percent(baselines.compare(jitter, copy).win_rate, "+")
+    assert f"jitter beats copy, small map | its lead | {lead} |" in tables_in(blank_page)["claims"]
 
 
 def test_a_wrong_part_or_page_is_refused_before_any_game(blank_page, capsys):

@@ -15,9 +15,10 @@ from PIL import Image
 
 import baselines
 from baselines.cli import main
+from baselines.evaluation.jobs import play_agents
+from baselines.evaluation.store import Store, open_store
 from baselines.evaluation.workers import Workers
-from baselines.experiments.sweeps import measuring, running
-from baselines.experiments.sweeps.ledger import open_ledger
+from baselines.experiments.sweeps import running
 from baselines.experiments.sweeps.reading import read_sweep
 
 ROOT = Path(__file__).parents[1]
@@ -30,15 +31,15 @@ class Sweeper:
     def __init__(self, folder, capsys, monkeypatch):
         self.folder, self.file, self.csv = folder, folder / "mine.toml", folder / "mine.csv"
         self.capsys, self.played, self.interrupt_at = capsys, 0, None
-        play = measuring._play
+        put = Store.put
 
         def counted(*job):
             if self.played == self.interrupt_at:
                 raise KeyboardInterrupt
             self.played += 1
-            return play(*job)
+            return put(*job)
 
-        monkeypatch.setattr(measuring, "_play", counted)
+        monkeypatch.setattr(Store, "put", counted)
 
     def __call__(self, text=None, *flags):
         if text is not None:
@@ -94,13 +95,13 @@ def test_one_game_of_one_point_has_no_interval_but_a_plot(drawing_sweep):
     assert drawing_sweep.csv.with_suffix(".png").stat().st_size > 1000
 
 
-def test_grids_add_to_the_top_and_share_their_games(sweep):
+def test_grids_add_to_the_top_and_a_repeated_point_counts_once(sweep):
     grids = '[[grid]]\nagent = "reflex"\n[[grid]]\nagent_options.brackets = {"=a" = [0, 1], "é" = [0, 1]}\n'
     assert sweep("games = 20\n[env_options]\nfuel = 60\n" + grids + grids) == 0
     assert [(row["agent"], row["fuel"], row["brackets"]) for row in sweep.rows()] == [
         ("reflex", "60", ""), ("cpfams", "60", "'=a"), ("cpfams", "60", "é"),
     ]  # fmt: skip
-    assert sweep.played == 2
+    assert sweep.played == 3
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_grids_add_to_the_top_and_share_their_games(sweep):
         ("[agent_options]\nparticles = []", "particles is empty"),
         ("[grid]\ngames = 3", "[[grid]]"),
         ("env_options = 3", "must be a table"),
-        ("games = 1e4", "games must be an integer"),
+        ("games = 1.5", "games must be an integer"),
         ("games = 5\nagent = cpfams", "line 2"),
         ("version = 2", "reads up to 1"),
         ("# nothing", "it is empty"),
@@ -181,7 +182,8 @@ def test_an_interrupted_sweep_resumes_to_the_same_csv(sweep):
         ("seed = 1", "seed = 2", 4, True),
         ("games = 40", "games = 41", 4, True),
         ("seed = 1", "seed = 1\nenv_options.detection = 0.9", 4, True),
-        ("seed = 1", 'seed = 1\nmeasures = "decision_ms"', 4, True),
+        ("seed = 1", 'seed = 1\nmeasures = "decision_ms"', 0, False),
+        ("seed = 1", 'seed = 1\nmeasures = "distance"', 4, True),
     ],
 )
 def test_an_edited_file_replays_just_what_changed(sweep, old, new, played, changed):
@@ -222,7 +224,7 @@ def test_a_csv_that_is_locked_loses_no_point(sweep, monkeypatch):
 
 
 def test_a_busy_or_damaged_progress_file_is_refused(sweep):
-    with open_ledger(sweep.folder / "mine.progress"):
+    with open_store(sweep.folder / "mine.progress"):
         assert sweep(GRID) == 2
     assert "another sweep" in sweep.err
     (sweep.folder / "mine.progress").write_text("my own notes " * 20)
@@ -248,7 +250,10 @@ def test_memory_does_not_grow_with_the_points(tmp_path):
         (tmp_path / "a.toml").write_text(f'agent = "reflex"\ngames = 5000\nseed = {list(range(points))}')
         sweep = read_sweep(tmp_path / "a.toml")
         tracemalloc.start()
-        assert sum(1 for _ in measuring.measure(sweep.points, sweep.measures, Workers(), int)) == points
+        assert (
+            sum(1 for _ in play_agents(dict(enumerate(point.evaluations for point in sweep.points)), Workers()))
+            == points
+        )
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

@@ -5,11 +5,12 @@ import pytest
 from PIL import Image, ImageSequence
 
 import baselines
-from baselines.agents.registry import AGENTS, build
+from baselines.agents.neural.kinds import KINDS
+from baselines.agents.registry import AGENTS
 from baselines.cli import main
 from baselines.viewing import gif
 from baselines.viewing.match import Match
-from baselines.viewing.watched_game import WatchedGame
+from baselines.viewing.watched_game import Setup, WatchedGame
 from baselines.viewing.window import Window
 from pursuit_env import ExactBelief
 from pursuit_env.drawing import colours
@@ -25,7 +26,7 @@ def offscreen(monkeypatch):
 
 
 def open_window(seed=1, options=None, **settings):
-    return Window(Match(options or {}, seed, "cpfams", {}, **settings))
+    return Window(Match(Setup("cpfams", "Pursuit-v0", options or {}, {}), seed, **settings))
 
 
 def send(window, kind, **details):
@@ -73,7 +74,7 @@ def test_a_whole_game_by_mouse_then_the_replay_and_the_tally():
     window = open_window(int(rival.seeds[0]))
     match = window.match
     click_button(window, "Replay")
-    assert match.hunt.agent is None  # not before the hunt is over
+    assert match.hunt.player is None  # not before the hunt is over
     score = play_by_mouse(window, "reflex")
     assert score > 0 and match.scene().status == f"Kill! Score {score}"
     for _ in range(2):  # a second replay does not count again
@@ -91,7 +92,7 @@ def test_leaving_a_replay_early_still_counts_it():
     window.update(2)
     press(window, pygame.K_r), press(window, pygame.K_n)
     assert window.match.tally() == "You 149, cpfams 149 (won 0, lost 0, drawn 1)"
-    assert window.match.hunt.seed == 2 and window.match.hunt.agent is None
+    assert window.match.hunt.seed == 2 and window.match.hunt.player is None
 
 
 def test_the_route_and_its_cost_show_before_the_click():
@@ -132,13 +133,13 @@ def test_keys_switch_the_belief_the_target_and_the_player():
         captions.append(match.scene().heat and match.scene().heat.caption)
     assert captions == ["CPFAMS's particles", "Exact chance, %", None]
     press(window, pygame.K_t), press(window, pygame.K_a)
-    assert match.hunt.rules.target == "stationary" and match.hunt.agent.rules == match.hunt.rules
+    assert match.hunt.rules.target == "stationary" and match.hunt.player.rules == match.hunt.rules
     press(window, pygame.K_t), press(window, pygame.K_ESCAPE)
     assert match.hunt.rules.target == "roaming" and not window.is_open
 
 
 def test_the_exact_view_is_the_posterior_of_the_game_on_screen():
-    hunt, twin = WatchedGame(task_options("PursuitIslands-v0"), 1), gym.make("PursuitIslands-v0")
+    hunt, twin = WatchedGame(task_rules("PursuitIslands-v0"), 1), gym.make("PursuitIslands-v0")
     belief = ExactBelief(twin)
     belief.reset(twin.reset(seed=1)[0])
     hunt.go((10, 10)), belief.update(twin.step(210)[0])
@@ -163,10 +164,10 @@ def test_the_evasive_target_has_no_exact_belief_and_comes_back_when_it_is_freed(
     assert window.match.hunt.rules.target == "evasive"
 
 
-@pytest.mark.parametrize("name", [name for name in AGENTS if name != "ppo-lstm"])  # it has no policy for this task
+@pytest.mark.parametrize("name", [name for name in AGENTS if name not in KINDS] + ["ppo", "ppo-belief"])
 def test_a_watched_agent_plays_its_benchmark_game(name):
     result = baselines.evaluate(name, games=1, seed=2)
-    hunt = WatchedGame({}, int(result.seeds[0]), build(name, task_rules("Pursuit-v0")))
+    hunt = WatchedGame(task_rules("Pursuit-v0"), int(result.seeds[0]), Setup(name, "Pursuit-v0", {}, {}).player())
     assert hunt.scene("particles").heat.bands.any()
     hunt.play_out()
     assert (hunt.pool, hunt.legs) == (result.scores[0], result.steps[0])

@@ -1,6 +1,7 @@
 """What every named agent shares: stable-baselines3's `predict`, over a batch."""
 
 import importlib
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Flags, Ints, Records, Seeds
 from pursuit_env.game.random_streams import STREAM, derive_each, seed_word, stream_name
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
-from pursuit_env.game.view import POOL, view_bounds
+from pursuit_env.game.view import begins_episode, view_bounds
 
 SHIPPED = Path(__file__).with_name("shipped")
 _AGENT_STREAM = stream_name("agent")
@@ -23,10 +24,18 @@ class UnfitError(ValueError):
     """An agent cannot play this task or map."""
 
 
-def load(place: str) -> Any:
+def import_part(place: str) -> Any:
     """What "module:name" in this folder names. It is imported only now, so that a start loads only what it uses."""
     module, attribute = place.split(":")
     return getattr(importlib.import_module(f".{module}", __package__), attribute)
+
+
+def warn_of_dropped_state(name: str) -> None:
+    warnings.warn(
+        f"{name} was given no state in the middle of a game, so it has forgotten everything and will score far too "
+        "low. Pass back what predict returns: action, state = agent.predict(observation, state)",
+        stacklevel=3,
+    )
 
 
 @dataclass
@@ -35,7 +44,7 @@ class AgentState:
 
     agent_key: tuple[Any, ...]
     tracker: Tracker
-    streams: Array  # a random stream for each slot
+    streams: Records  # a random stream for each slot
     own: Any  # what the agent's `new_memory` gave
 
 
@@ -45,6 +54,9 @@ class Agent(ABC):
     name = "agent"
     observation = "sensors"
     cheats = False
+    has_memory = True
+    keeps_belief = False  # it then takes the option recall
+    recall: int | None = None  # the greatest lag at which it uses a campaign's report
     caveat = ""  # a few words that tables print beside the name
     needs_tables = False  # of all routes, on generated maps too
     max_batch = 1024
@@ -67,21 +79,23 @@ class Agent(ABC):
         return None
 
     @abstractmethod
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
-        """Write a cell action for each slot whose track is active. A track with no ticks is a new game."""
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
+        """Write a cell action for each slot whose track is active. A track with no ticks is a new hunt."""
 
-    def begin(self, offsets: Array) -> AgentState:
+    def begin(self, offsets: Seeds) -> AgentState:
         """Memory for a batch, in which slot `i` draws as an agent seeded `seed + offsets[i]`."""
         size = len(offsets)
         checks.fits_in_memory(f"{self.name} in {size:,} games", size * self.bytes_per_game())
-        tracker = Tracker(self.rules, size, full_view=self.observation == "state", tables=self.needs_tables)
+        tracker = Tracker(
+            self.rules, size, full_view=self.observation == "state", tables=self.needs_tables, recall=self.recall
+        )
         streams = derive_each(offsets + self.seed, _AGENT_STREAM).view(STREAM)
         return AgentState(self._key(), tracker, streams, self.new_memory(tracker))
 
     def _key(self) -> tuple[Any, ...]:
         return self.name, self.rules, repr(self.options)
 
-    def act(self, memory: AgentState, views: Array, fresh: Array, active: Array | None = None) -> Array:
+    def act(self, memory: AgentState, views: Ints, fresh: Flags, active: Flags | None = None) -> Ints:
         memory.tracker.update(views, fresh, active)
         actions = np.zeros(len(views), np.int64)
         self.choose(memory, views, actions)
@@ -92,12 +106,15 @@ class Agent(ABC):
     ) -> tuple[Any, AgentState]:
         """The action for one observation, or the actions for a batch, and the memory to pass back as `state`.
 
-        A game starts afresh on `episode_start`, and on a full pool. `deterministic` changes nothing.
+        A game starts afresh on `episode_start`, and on a full pool with no report. `deterministic` changes nothing.
         """
         views, single = checked_views(observation, self._view_width, self.observation)
         size = len(views)
-        fresh = checked_flags("episode_start", episode_start, size) | (views[:, POOL] == self.rules.fuel)
+        begins = begins_episode(self.rules, views)
+        fresh = checked_flags("episode_start", episode_start, size) | begins
         if state is None:
+            if self.has_memory and not begins.all():
+                warn_of_dropped_state(self.name)
             state = self.begin(np.arange(self._slots_used, self._slots_used + size, dtype=np.uint64))
             self._slots_used += size
         elif not isinstance(state, AgentState):

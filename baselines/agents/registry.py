@@ -1,13 +1,14 @@
 """The agents' names."""
 
 import inspect
+import re
 from typing import Any, NamedTuple
 
 from pursuit_env.game import checks
 from pursuit_env.game.rules import Rules
-from pursuit_env.tasks import base_env
 
-from .base import Agent, load
+from .base import Agent, import_part
+from .neural.kinds import KINDS
 
 
 class Entry(NamedTuple):
@@ -34,37 +35,41 @@ AGENTS = {
     "exact-map": Entry("planners.agents:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
     "lookahead": Entry("planners.agents:Lookahead", "the exact belief, and the leg with the best expected score"),
     "pomcp": Entry("planners.agents:Pomcp", "Silver and Veness's tree search from the exact belief"),
-    "ppo": Entry("neural.agent:TrainedAgent", "a trained policy with no memory", {"kind": "ppo"}),
-    "ppo-lstm": Entry("neural.agent:TrainedAgent", "a trained policy with an LSTM", {"kind": "ppo-lstm"}),
-    "ppo-belief": Entry("neural.agent:TrainedAgent", "a trained policy on the exact belief", {"kind": "ppo-belief"}),
+    **{kind: Entry("neural.agent:TrainedAgent", summary, {"kind": kind}) for kind, summary in KINDS.items()},
     "oracle": Entry("planners.oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
 }
+USERS_AGENTS: dict[str, Any] = {}
 
 
 def build(name: str, rules: Rules, /, seed: int | None = 0, **options: Any) -> Agent:
     """A named agent for some rules. Raises UnfitError if it cannot play them."""
     entry = AGENTS[checks.one_of("agent", name, AGENTS)]
-    factory = load(entry.factory)
+    factory = import_part(entry.factory)
     _, *parameters = inspect.signature(factory).parameters.values()
+    own = {option: value for option, value in options.items() if option != "recall"}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        for option in options:
+        for option in own:
             checks.one_of(f"{name} option", option, [parameter.name for parameter in parameters])
-    agent: Agent = factory(rules, **(entry.presets | options))
+    agent: Agent = factory(rules, **(entry.presets | own))
+    if (recall := options.get("recall")) is not None:
+        if not agent.keeps_belief:
+            raise ValueError(f"{name} keeps no belief, so it has no option recall: the filters and planners have")
+        agent.recall = checks.whole_number("recall", recall, 0)
     agent.name, agent.options = name, options
     agent.reseed(seed)
     return agent
 
 
-def make(name: str, env: Any, seed: int | None = 0, **options: Any) -> Agent:
-    """A named agent with stable-baselines3's `predict`. It takes only the public rules from `env`.
+def register(name: str, factory: Any) -> None:
+    """Give an agent of your own a name, which then works wherever ours do, in this process.
 
-    `env` is a single, vector or SB3 env with the default observation and actions; `oracle` needs "state".
+    `factory` is an object with `predict`, or a class or function that makes one. It is handed an env if it asks for
+    one, and then the agent's options by keyword. Registering a name again replaces it.
     """
-    base = base_env(env)
-    agent = build(name, base.rules, seed, **options)
-    if (base.observation_kind, base.action_kind) != (agent.observation, "cell"):
-        raise ValueError(
-            f"{name} plays on observation={agent.observation!r} and actions='cell', but this env has "
-            f"observation={base.observation_kind!r} and actions={base.action_kind!r}"
-        )
-    return agent
+    if not isinstance(name, str) or not re.fullmatch(r"[^\s,()\[\]]+( [^\s,()\[\]]+)*", name):
+        raise ValueError(f"an agent's name is some words with no comma or bracket, not {name!r}")
+    if name in AGENTS:
+        raise ValueError(f"{name!r} is one of the package's own agents: give another name")
+    if not callable(factory) and not hasattr(factory, "predict"):
+        raise TypeError(f"factory must have a predict method, or make an object that has, not {factory!r}")
+    USERS_AGENTS[name] = factory

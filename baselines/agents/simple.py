@@ -20,6 +20,8 @@ def _choose_at_random(tracks: Array, streams: Array, count: int, actions: Array)
 
 
 class RandomAgent(Agent):
+    has_memory = False
+
     def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
         _choose_at_random(memory.tracker.tracks, memory.streams, self.rules.rows * self.rules.cols, actions)
 
@@ -78,6 +80,8 @@ def _choose_by_reflex(atlas: Atlas, tracks: Array, views: Array, fuel: int, bloc
 
 class ReflexAgent(Agent):
     """One cell towards a visual contact, two towards a sonar contact, and otherwise on to the next patrol station."""
+
+    has_memory = False
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)

@@ -2,9 +2,14 @@
 
 import argparse
 import importlib
+import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from pursuit_env import __version__
 
@@ -35,21 +40,45 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, by which a cluster ends a job, is taken as Ctrl-C is."""
+
+
+def _terminate(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second one must not cut the cleaning up short
+    raise _Terminated
+
+
+@contextmanager
+def _as_a_command() -> Iterator[None]:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # a user's words may hold letters that its encoding lacks
+            stream.reconfigure(errors="backslashreplace")
+    with ExitStack() as restore:
+        restore.callback(setattr, warnings, "formatwarning", warnings.formatwarning)
+        warnings.formatwarning = lambda message, *_, **__: f"pursuit: warning: {message}\n"
+        if threading.current_thread() is threading.main_thread():
+            restore.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, _terminate))
+        yield
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
-        arguments = _parser(words).parse_args(words or ["--help"])
-        arguments.run(arguments)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
+        with _as_a_command():
+            arguments = _parser(words).parse_args(words or ["--help"])
+            arguments.run(arguments)
+            sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
         print("pursuit: interrupted", file=sys.stderr)
-        return 130
+        return 143 if isinstance(interrupt, _Terminated) else 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, TypeError, OSError, ImportError) as error:
-        if os.environ.get("PURSUIT_TRACEBACK"):
+    except Exception as error:
+        is_expected = isinstance(error, ValueError | TypeError | OSError | ImportError)
+        if os.environ.get("PURSUIT_TRACEBACK") or not (is_expected or hasattr(error, "users_traceback")):
             raise
-        print(f"pursuit: error: {error}", file=sys.stderr)
+        print(f"pursuit: error: {getattr(error, 'users_traceback', error)}", file=sys.stderr)
         return 2
     return 0

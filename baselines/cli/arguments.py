@@ -1,16 +1,30 @@
 """Flags that several commands share."""
 
 import argparse
-import json
-import os
-from pathlib import Path
 from typing import Any
-
-from tqdm import tqdm
 
 from pursuit_env.game.maps import BUILT_IN, GENERATED
 from pursuit_env.game.rules import DEFAULTS
 from pursuit_env.tasks import TASKS
+
+from ..agents.registry import AGENTS
+from ..agents.spec_text import key_values
+from ..evaluation.tables import FORMATS
+from .output import progress_bar as progress_bar
+
+_OWN_AGENTS = """or your own:
+  FOLDER, FILE     what `pursuit train` wrote
+  MODEL.zip        a stable-baselines3 model. Loading one runs its code, so use only those that you trust
+  FILE.py:OBJECT   or MODULE:OBJECT: an object with predict, or a class or function that makes one from an env
+
+Any of them takes options in brackets: 'lookahead(recall=2)', 'model.zip(normalize=statistics.pkl)'"""
+
+
+def count(text: str) -> int:
+    """A whole number, which may be written as 3e6."""
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
 
 
 def add_env_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,30 +41,34 @@ def add_env_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_agent_arguments(parser: argparse.ArgumentParser, example: str) -> None:
+    parser.add_argument(
+        "--agent-option",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="such as particles=100; may be repeated",
+    )
+    agents = [f"  {name:17}{entry.summary}" for name, entry in AGENTS.items()]
+    parser.epilog = "\n".join(["agents:", *agents, "", _OWN_AGENTS, "", "example:", f"  {example}"])
+
+
 def add_worker_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, default=1, metavar="N", help="processes to use (default: %(default)s)")
     where.add_argument("--scheduler", dest="workers", metavar="ADDRESS", help="use the Dask cluster at tcp://HOST:PORT")
 
 
-def key_values(flag: str, items: list[str]) -> dict[str, Any]:
-    """KEY=VALUE items. A value is a number, true or false, a [list], or else text."""
-    values = {}
-    for item in items:
-        key, equals, text = (part.strip() for part in item.partition("="))
-        if not key or not equals:
-            raise ValueError(f"{flag} takes KEY=VALUE, not {item!r}")
-        values[key] = text if key == "layout" else _value(text)
-    return values
+def add_format_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", type=str.lower, choices=FORMATS, default="text", help="(default: %(default)s)")
 
 
-def _value(text: str) -> Any:
-    for parse in int, float, lambda text: json.loads(text.lower().replace("(", "[").replace(")", "]")):
-        try:
-            return parse(text)
-        except ValueError:
-            continue
-    return text
+def add_fresh_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fresh", action="store_true", help="forget the finished points, and play them all again")
+
+
+def agent_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return key_values("--agent-option", arguments.agent_option)
 
 
 def env_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -60,19 +78,3 @@ def env_options(arguments: argparse.Namespace) -> dict[str, Any]:
             raise ValueError("give the map by --layout or by --option layout=, not both")
         options["layout"] = arguments.layout
     return options
-
-
-def check_writable(flag: str, path: str) -> None:
-    """Refuse an output file now, not after the work."""
-    folder = Path(path).absolute().parent
-    if Path(path).exists() and not Path(path).is_file():
-        raise ValueError(f"{flag} {path!r} is not an ordinary file")
-    if not folder.is_dir():
-        raise FileNotFoundError(f"{flag} {path!r}: its folder does not exist")
-    if not os.access(folder, os.W_OK):
-        raise PermissionError(f"{flag} {path!r}: its folder is not writable")
-
-
-def progress_bar(total: int, unit: str) -> tqdm:
-    """Drawn on a terminal only, and gone when it is done."""
-    return tqdm(total=total, unit=f" {unit}", leave=False, disable=None, dynamic_ncols=True)

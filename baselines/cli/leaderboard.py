@@ -10,11 +10,13 @@ from pursuit_env.game import checks
 from pursuit_env.tasks import TASKS
 
 from ..agents.registry import AGENTS
-from ..evaluation.protocol import MAX_GAMES
+from ..agents.spec_text import split_list
+from ..evaluation.jobs import MAX_GAMES
 from ..evaluation.workers import open_workers
-from ..experiments.leaderboard import write_leaderboard
-from ..experiments.standings import standings
-from .arguments import add_worker_arguments, check_writable, progress_bar
+from ..experiments.leaderboard import play_board
+from ..experiments.leaderboard_page import write_leaderboard
+from .arguments import add_worker_arguments, count
+from .output import check_writable, note, progress_bar
 
 PAGE = "docs/leaderboard.md"
 GAMES = 10_000
@@ -23,32 +25,29 @@ GAMES = 10_000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", metavar="FILE", help=f"its picture goes in images/ beside it (default: {PAGE})")
     parser.add_argument("--envs", metavar="A,B", help="only these tasks")
-    parser.add_argument("--agents", metavar="A,B", help="only these agents")
-    parser.add_argument("--games", type=int, metavar="N", help=f"for each agent (default: {GAMES})")
+    parser.add_argument("--agents", metavar="A,B", help="only these agents, which may be your own")
+    parser.add_argument("--games", type=count, metavar="N", help=f"for each agent (default: {GAMES})")
     parser.add_argument("--cache", default="runs/leaderboard", metavar="FOLDER", help="(default: %(default)s)")
     add_worker_arguments(parser)
 
 
-def _chosen(what: str, words: str | None, known: list[str]) -> list[str]:
-    if words is None:
-        return known
-    return list(dict.fromkeys(checks.one_of(what, word.strip(), known) for word in words.split(",")))
+def _chosen(words: str | None, usual: list[str]) -> list[str]:
+    return usual if words is None else list(dict.fromkeys(split_list(words)))
 
 
 def run(arguments: argparse.Namespace) -> None:
-    tasks, names = _chosen("env id", arguments.envs, list(TASKS)), _chosen("agent", arguments.agents, list(AGENTS))
+    tasks, specs = _chosen(arguments.envs, list(TASKS)), _chosen(arguments.agents, list(AGENTS))
     games = GAMES if arguments.games is None else checks.whole_number("--games", arguments.games, 2, MAX_GAMES)
     limits = [f"--{name}={value}" for name in ("envs", "agents", "games") if (value := getattr(arguments, name))]
     if limits and arguments.out is None:
         raise ValueError(f"a part of the leaderboard would replace the whole in {PAGE}: give --out")
     page = PAGE if arguments.out is None else arguments.out
     check_writable("--out", page)
-    with open_workers(arguments.workers) as workers, progress_bar(len(tasks) * len(names), "rows") as bar:
-
-        def progress(row: str) -> None:
-            bar.set_description(row)
-            bar.update()
-
-        board = {task: standings(task, names, games, Path(arguments.cache), workers, progress) for task in tasks}
+    try:
+        with open_workers(arguments.workers) as workers, progress_bar(len(tasks) * len(specs), "rows") as bar:
+            board = play_board(tasks, specs, games, Path(arguments.cache), workers, bar.update)
+    except KeyboardInterrupt:
+        note("The finished games are kept. Run the same command again to go on.")
+        raise
     write_leaderboard(Path(page), board, games, shlex.join(["pursuit", "leaderboard", *limits]))
     print(f"Wrote {page}")

@@ -7,17 +7,16 @@ import secrets
 from pursuit_env.game import checks
 
 from ..viewing.match import Match
-from .arguments import key_values
-from .hunts import add_hunt_arguments, hunt_options
+from .viewing import add_viewing_arguments, setup_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     player = parser.add_mutually_exclusive_group()
-    player.add_argument("--agent", metavar="NAME", help="watch this agent; see the list below")
-    player.add_argument("--rival", metavar="NAME", help="play yourself, with this agent for Replay (default: cpfams)")
+    player.add_argument("--agent", metavar="AGENT", help="watch this agent; see the list below")
+    player.add_argument("--rival", metavar="AGENT", help="play yourself, with this agent for Replay (default: cpfams)")
     parser.add_argument("--seed", type=int, metavar="S", help="of the first hunt; later ones count up (default: any)")
     parser.add_argument("--speed", type=float, default=1.0, metavar="X", help="of the animation (default: 1)")
-    add_hunt_arguments(parser, "off", "pursuit play --agent cpfams --belief particles --env PursuitIslands-v0")
+    add_viewing_arguments(parser, "off", "pursuit play --agent cpfams --belief particles --env PursuitIslands-v0")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,16 +25,15 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..viewing.window import Window
 
-    options, speed = hunt_options(arguments), checks.real_number("--speed", arguments.speed, 0.1, 100)
+    setup = setup_of(arguments, next(name for name in (arguments.agent, arguments.rival, "cpfams") if name is not None))
+    speed = checks.real_number("--speed", arguments.speed, 0.1, 100)
     try:
         start_display()
     except NoDisplayError as error:
         raise NoDisplayError(f"{error}. `pursuit record` writes a GIF without one") from None
     match = Match(
-        options,
+        setup,
         secrets.randbelow(1_000_000) if arguments.seed is None else arguments.seed,
-        next(name for name in (arguments.agent, arguments.rival, "cpfams") if name is not None),
-        key_values("--agent-option", arguments.agent_option),
         watching=arguments.agent is not None,
         belief=arguments.belief,
     )

@@ -5,12 +5,13 @@ import itertools
 import shlex
 from pathlib import Path
 
-from ..agents.filters.recipe_file import read_recipe
+from ..agents.spec_text import key_values
 from ..evaluation.protocol import evaluate
+from ..evaluation.tables import table
 from ..evaluation.workers import open_workers
 from ..training.tuning.trainers import TRAINERS, train_recipe
-from .arguments import check_writable, env_options, key_values, progress_bar
-from .tables import results_table
+from .arguments import env_options
+from .output import check_writable, progress_bar
 
 
 def _output(arguments: argparse.Namespace) -> Path:
@@ -48,9 +49,7 @@ def run(arguments: argparse.Namespace, validation_seed: int) -> None:
         print(f"Trained {agent} on {env_id}, and wrote {path}")
         if arguments.games:
             hunts = {"games": arguments.games, "seed": validation_seed, "env_options": options, "workers": workers}
-            trained = evaluate(agent, env_id, agent_options=read_recipe(path)[1], **hunts)
-            reference = evaluate("cpfams", env_id, **hunts)
-            print(f"\n{env_id}: {arguments.games:,} games each, seed {validation_seed}, [95% intervals]\n")
-            print(results_table([trained, reference], reference))
+            trained, reference = evaluate(path, env_id, name=agent, **hunts), evaluate("cpfams", env_id, **hunts)
+            print(f"\n{table([trained, reference], reference)}")
     flags = ["--env", env_id, *(f"--option={name}={value}" for name, value in options.items()), "--agents", str(path)]
     print(f"\nScore it on the test set with: pursuit benchmark {shlex.join(flags)}")

@@ -1,9 +1,11 @@
 """Jobs on a Dask cluster. Needs the `cluster` extra."""
 
 import asyncio
+import math
 import re
+import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,30 +35,51 @@ def _connect(address: str) -> Any:
         raise ConnectionError(f"no Dask scheduler answered at {address} within {CONNECT_SECONDS} seconds") from error
 
 
-def _check_workers(client: Any, address: str) -> None:
-    def installed_version() -> str | None:  # local, so that it travels by value to a worker without the package
-        try:
-            import pursuit_env
-        except ImportError:
-            return None
-        return pursuit_env.__version__
+class Cluster:
+    """Dask runs the jobs of a lost worker again on another."""
 
-    try:
-        client.wait_for_workers(1, timeout=WORKER_SECONDS)
-    except TimeoutError as error:
-        raise ConnectionError(f"the scheduler at {address} had no worker within {WORKER_SECONDS} seconds") from error
-    for worker, version in client.run(installed_version).items():
-        if version != __version__:
-            raise ValueError(f"the worker at {worker} needs pursuit-env {__version__}, but has {version or 'none'}")
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address, self._executor = client, address, client.get_executor(pure=False)
+        self._threads, self._counted, self._last_seen = 0, -math.inf, time.monotonic()
+
+    def submit(self, job: bytes) -> Future[Any]:
+        def call(job: bytes, needed: str) -> Any:  # local, so that it travels by value to a worker without the package
+            import importlib.util
+            import pickle
+
+            from distributed import get_worker
+
+            found = (
+                importlib.import_module("pursuit_env").__version__
+                if importlib.util.find_spec("pursuit_env")
+                else "none"
+            )
+            if found != needed:
+                raise ValueError(f"the worker at {get_worker().address} needs pursuit-env {needed}, but has {found}")
+            function, arguments = pickle.loads(job)
+            return function(*arguments)
+
+        return self._executor.submit(call, job, __version__)
+
+    def count(self) -> int:
+        """The threads of the workers that are there now."""
+        if (now := time.monotonic()) > self._counted + 0.5:
+            try:
+                self._threads, self._counted = sum(self._client.nthreads().values()), now
+            except (OSError, AttributeError, RuntimeError) as error:  # a client that has lost it fails in any of these
+                raise CancelledError from error
+        if self._threads:
+            self._last_seen = now
+        elif now > self._last_seen + WORKER_SECONDS:
+            raise ConnectionError(f"the scheduler at {self._address} has had no worker for {WORKER_SECONDS} seconds")
+        return self._threads
 
 
 @contextmanager
-def cluster_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many jobs it runs at once. Dask runs the jobs of a lost worker again on another."""
+def open_cluster(address: str) -> Iterator[Cluster]:
     with _connect(address) as client:
-        _check_workers(client, address)
         try:
-            yield client.get_executor(pure=False), sum(client.nthreads().values())
+            yield Cluster(client, address)
         except CancelledError as error:
             raise ConnectionError(f"the scheduler at {address} was lost") from error
         except KilledWorker as error:

@@ -1,12 +1,9 @@
 """The paired comparison of two agents."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from .intervals import Interval, mean_interval
-from .results import Result
+from .intervals import Interval
+from .results import Results, check_same_hunts, estimate, runs_of
 
 
 @dataclass(frozen=True)
@@ -18,33 +15,28 @@ class Comparison:
     games: int
     score: Interval
     win_rate: Interval
+    changed_task: str = ""  # the id and its changed rules, if there are any
 
     def __str__(self) -> str:
+        task = f" of {self.changed_task}" * bool(self.changed_task)
         return (
-            f"{self.first} minus {self.second}, over {self.games:,} paired games: "
+            f"{self.first} minus {self.second}, over {self.games:,} paired games{task}: "
             f"score {self.score:+.1f}, wins {self.win_rate:+.1%} (95% intervals)"
         )
 
 
-def compare(first: Result | Sequence[Result], second: Result | Sequence[Result]) -> Comparison:
+def label_of(agent: Results) -> str:
+    runs = runs_of(agent)
+    marked = max(runs, key=lambda result: len(result.caveat))  # no seed's warning may be lost
+    return marked.label + f" ({len(runs)} training seeds)" * (len(runs) > 1)
+
+
+def compare(first: Results, second: Results) -> Comparison:
     """The paired difference of two agents on the same hunts.
 
     Either may be a list with one result for each training seed; the interval then covers seeds and games.
     """
-    sides = [list(side) if isinstance(side, Sequence) else [side] for side in (first, second)]
-    if not all(isinstance(result, Result) for side in sides for result in side):
-        raise TypeError("compare takes results of evaluate, or lists of them")
-    if not all(sides):
-        raise ValueError("compare needs at least one result on each side")
-    reference = sides[0][0]
-    for result in sides[0] + sides[1]:
-        if differences := reference._rules.differences(result._rules):
-            raise ValueError(f"these results come from different hunts: they differ in {', '.join(differences)}")
-        if not np.array_equal(reference.seeds, result.seeds):
-            raise ValueError("these results come from different hunts: evaluate both with the same seed and games")
-    names = [side[0].label + f" ({len(side)} training seeds)" * (len(side) > 1) for side in sides]
-    score, wins = (
-        mean_interval(*(np.array([getattr(result, measure) for result in side]) for side in sides))
-        for measure in ("scores", "wins")
-    )
-    return Comparison(names[0], names[1], len(reference.seeds), score, wins)
+    check_same_hunts(results := runs_of(first) + runs_of(second))
+    score, wins = (estimate(measure, first, second) for measure in ("score", "win_rate"))
+    changed = next((result.task for result in results if result.task != result.env_id), "")
+    return Comparison(label_of(first), label_of(second), len(results[0].seeds), score, wins, changed)

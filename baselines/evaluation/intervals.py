@@ -4,14 +4,16 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Flags, Floats
 
 # Student's t at 97.5% by degrees of freedom. A table spares every user SciPy, which slows numba's start.
 _T = {
     math.inf: 1.960, 120: 1.980, 60: 2.000, 30: 2.042, 20: 2.086, 15: 2.131, 10: 2.228, 8: 2.306, 6: 2.447,
     5: 2.571, 4: 2.776, 3: 3.182, 2: 4.303, 1: 12.706,
 }  # fmt: skip
+_Z = _T[math.inf]
 
 
 class Interval(NamedTuple):
@@ -28,7 +30,7 @@ def _t_quantile(freedom: float) -> float:
     return math.exp(np.interp(1 / freedom, [1 / known for known in _T], np.log(list(_T.values()))))
 
 
-def mean_interval(values: Array, minus: Array | None = None) -> Interval:
+def mean_interval(values: ArrayLike, minus: ArrayLike | None = None) -> Interval:
     """The mean of values by game, or by [training seed, game], less that of others on the same games.
 
     Seeds and games are crossed random effects. Each variance takes its own t (Banerjee's interval), because
@@ -50,9 +52,61 @@ def mean_interval(values: Array, minus: Array | None = None) -> Interval:
     return Interval(mean, mean - half, mean + half)
 
 
-def share_interval(flags: Array) -> Interval:
-    """Wilson's interval, which stays inside 0 to 1 and is not empty at either end."""
-    count, share, z = len(flags), float(np.mean(flags)), _T[math.inf]
-    middle = (share + z * z / (2 * count)) / (1 + z * z / count)
-    half = z * math.sqrt(share * (1 - share) / count + z * z / (4 * count**2)) / (1 + z * z / count)
+def _wilson(share: float, count: int) -> Interval:
+    """It stays inside 0 to 1, and is not empty at either end."""
+    middle = (share + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
+    half = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
     return Interval(share, max(0.0, middle - half), min(1.0, middle + half))
+
+
+def _tango(only_first: float, only_second: float, count: int) -> Interval:
+    """Tango's (1998) score interval for paired proportions, from the shares of pairs that disagree each way."""
+    mean = only_first - only_second
+
+    def is_plausible(gap: float) -> bool:
+        linear = (2 - mean) * gap - only_first - only_second
+        likeliest = (math.sqrt(max(0.0, linear**2 + 8 * only_second * gap * (1 - gap))) - linear) / 4
+        return count * (mean - gap) ** 2 <= _Z**2 * (2 * likeliest + gap * (1 - gap))
+
+    def end(inside: float, outside: float) -> float:
+        for _ in range(50):
+            middle = (inside + outside) / 2
+            inside, outside = (middle, outside) if is_plausible(middle) else (inside, middle)
+        return inside
+
+    return Interval(mean, end(mean, -1.0), end(mean, 1.0))
+
+
+def _by_episode(values: Floats, counted: Flags) -> Floats:
+    """A value for each episode, with the mean of the counted hunts and, to first order, that mean's variance."""
+    sums, counts = (values.reshape(len(values), *counted.shape) * counted).sum(2), counted.sum(1)
+    means = sums.sum(1, keepdims=True) / counts.sum()
+    return means + (sums - means * counts) / counts.mean()
+
+
+def interval(
+    values: ArrayLike, minus: ArrayLike | None = None, *, hunts: int = 1, where: Flags | None = None
+) -> Interval:
+    """The mean of values by hunt, or by [training seed, hunt], or its paired difference over the hunts of both.
+
+    Each `hunts` in a row are one episode, and episodes are the independent units. `where` picks some of the hunts.
+    Booleans make a rate.
+    """
+    given = [np.atleast_2d(side) for side in (values, minus) if side is not None]
+    given = [side[:, : min(other.shape[1] for other in given)] for side in given]
+    counted = np.ones(given[0].shape[1], np.bool_) if where is None else where
+    episodes = (
+        given if hunts == 1 and where is None else [_by_episode(side, counted.reshape(-1, hunts)) for side in given]
+    )
+    by_t = mean_interval(*episodes)
+    if any(side.dtype != np.bool_ for side in given):
+        return by_t
+    first, *second = (side.mean(0)[counted] for side in given)
+    if second:
+        rate = _tango(float(np.mean(first * (1 - second[0]))), float(np.mean(second[0] * (1 - first))), len(first))
+    else:
+        rate = _wilson(float(first.mean()), len(first))
+    if hunts == 1 and all(len(side) == 1 for side in given):
+        return rate
+    # Student's covers the seeds and the campaigns, but sees no spread in an event that is rare. So take the wider.
+    return Interval(rate.mean, max(-1.0 * len(second), min(rate.low, by_t.low)), min(1.0, max(rate.high, by_t.high)))

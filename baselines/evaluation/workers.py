@@ -1,17 +1,24 @@
 """Running many jobs, here, on other processes or on a cluster."""
 
 import os
+import pickle
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
-from contextlib import contextmanager
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from pursuit_env.game import checks
 
+from ..agents.importing import pickled
+
 MAX_WORKERS = 256
+_RECOUNT_SECONDS = 1  # a cluster's workers come and go
 Answer = TypeVar("Answer")
 
 # Each worker has a core to itself, so its libraries should start no threads of their own.
@@ -31,29 +38,47 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def _call(job: bytes) -> Any:
+    function, arguments = pickle.loads(job)
+    return function(*arguments)
+
+
 class Workers:
-    def __init__(self, executor: Executor | None = None, count: int = 1) -> None:
-        self._executor, self._count = executor, count
+    """`submit` starts a pickled job. `count` says how many run at once, and may raise if that will stay at none."""
+
+    def __init__(self, submit: Callable[[bytes], Future[Any]] | None = None, count: Callable[[], int] = int) -> None:
+        self._submit, self._count = submit, count
 
     def run(self, function: Callable[..., Answer], jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[int, Answer]]:
         """Give each job's number and answer, as it finishes. Only a few jobs are in flight at a time."""
         numbered = enumerate(jobs)
-        if self._executor is None:
+        if self._submit is None:
             yield from ((number, function(*job)) for number, job in numbered)
             return
         running: dict[Future[Answer], int] = {}
         while True:
-            for number, job in islice(numbered, 2 * self._count - len(running)):
+            for number, job in islice(numbered, max(0, 2 * max(1, self._count()) - len(running))):
                 with _interrupts_held():
-                    running[self._executor.submit(function, *job)] = number
+                    running[self._submit(pickled((function, job)))] = number
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in sorted(wait(running, _RECOUNT_SECONDS, FIRST_COMPLETED).done, key=running.__getitem__):
                 yield running.pop(future), future.result()
 
 
-def _leave_interrupts_to_the_parent() -> None:
+def _start_worker(parent_id: int) -> None:
+    """It leaves Ctrl-C to the parent, and ends soon after the parent does, however that ends."""
+    import psutil
+
+    def follow() -> None:
+        with suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=follow, daemon=True).start()
 
 
 @contextmanager
@@ -62,21 +87,21 @@ def open_workers(workers: int | str | Workers) -> Iterator[Workers]:
     if isinstance(workers, Workers):
         yield workers
     elif isinstance(workers, str):
-        from .cluster import cluster_executor
+        from .cluster import open_cluster
 
-        with cluster_executor(workers) as (executor, count):
-            yield Workers(executor, count)
+        with open_cluster(workers) as cluster:
+            yield Workers(cluster.submit, cluster.count)
     elif checks.whole_number("workers", workers, 1, MAX_WORKERS) == 1:
         yield Workers()
     else:
-        # Unlike the standard pool, loky's takes lambdas and needs no `if __name__ == "__main__"` in a script.
+        # Unlike the standard pool, loky's needs no `if __name__ == "__main__"` in a script. It kills with psutil.
         from loky import ProcessPoolExecutor
 
         if os.name == "posix":  # started later, with the first worker, it would undo _interrupts_held
             resource_tracker.ensure_running()
-        executor = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_the_parent, env=_ONE_THREAD)
+        executor = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
         try:
-            yield Workers(executor, workers)
+            yield Workers(partial(executor.submit, _call), lambda: workers)
         except BrokenExecutor as error:
             raise ChildProcessError(f"a worker process failed: {error}") from error
         finally:

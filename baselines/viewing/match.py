@@ -1,16 +1,13 @@
 """What goes on in the window, without pygame: who plays, what is shown, and the tally."""
 
 import dataclasses
-from typing import Any
 
 from pursuit_env.drawing.scene import Scene, Square
 from pursuit_env.game import checks
-from pursuit_env.game.rules import from_options
 from pursuit_env.game.sensors import READING_COST
 
 from ..agents.base import UnfitError
-from ..agents.registry import build
-from .watched_game import BELIEF_VIEWS, Leg, WatchedGame
+from .watched_game import BELIEF_VIEWS, Leg, Setup, WatchedGame
 
 _SECONDS_A_MOVE, _LONGEST_RUN, _SECONDS_BETWEEN_LEGS = 0.07, 1.5, 0.8
 
@@ -18,51 +15,42 @@ _SECONDS_A_MOVE, _LONGEST_RUN, _SECONDS_BETWEEN_LEGS = 0.07, 1.5, 0.8
 class Match:
     """A series of hunts, on seeds that count up. The agent plays them if `watching`, and is otherwise the rival."""
 
-    def __init__(
-        self,
-        options: dict[str, Any],
-        seed: int,
-        agent: str,
-        agent_options: dict[str, Any],
-        *,
-        watching: bool = False,
-        belief: str = "off",
-    ) -> None:
-        self._options, self._agent_options = options, agent_options
-        self.agent = build(agent, from_options(**options), **agent_options)
+    def __init__(self, setup: Setup, seed: int, *, watching: bool = False, belief: str = "off") -> None:
+        self._setup, self.agent = setup, setup.player()
         self._moving_target = "roaming" if self.agent.rules.target == "stationary" else self.agent.rules.target
         self.watching, self.paused = watching, False
         self.belief = checks.one_of("belief", belief, BELIEF_VIEWS)
         self.cursor: Square | None = None
         self.scores: dict[int, tuple[int, int]] = {}  # the person's and the agent's, by seed
         self._score_to_beat: int | None = None
-        self._begin(WatchedGame(options, seed, self.agent if watching else None))
+        self._begin(seed, watching)
 
-    def _begin(self, hunt: WatchedGame) -> None:
-        self.hunt, self._notice, self._waited = hunt, "", 0.0
+    def _begin(self, seed: int, by_agent: bool) -> None:
+        self.hunt = WatchedGame(self.agent.rules, seed, self.agent if by_agent else None)
+        self._notice, self._waited = "", 0.0
         self._run: Leg | None = None
 
     def _settle(self) -> None:
         """Count a replay. One that is left early is played out, so that leaving dodges no defeat."""
         if self._score_to_beat is not None:
             self.hunt.play_out()
-            self.scores[self.hunt.seed] = self._score_to_beat, self.hunt.pool
+            self.scores[self.hunt.seed] = self._score_to_beat, self.hunt.score
 
     def new_hunt(self) -> None:
         self._settle()
         self._score_to_beat = None
-        self._begin(WatchedGame(self._options, self.hunt.seed + 1, self.agent if self.watching else None))
+        self._begin(self.hunt.seed + 1, self.watching)
 
     @property
     def can_replay(self) -> bool:
-        return self.hunt.outcome is not None and self._run is None
+        return self.hunt.is_over and self._run is None
 
     def replay(self) -> None:
-        """The agent takes the hunt that has just ended."""
+        """The agent takes the hunt, or the campaign, that has just ended."""
         if self.can_replay:
-            if self.hunt.agent is None:
-                self._score_to_beat = self.hunt.pool
-            self._begin(WatchedGame(self._options, self.hunt.seed, self.agent))
+            if self.hunt.player is None:
+                self._score_to_beat = self.hunt.score
+            self._begin(self.hunt.seed, True)
 
     def switch_player(self) -> None:
         self.watching = not self.watching
@@ -70,13 +58,12 @@ class Match:
 
     def switch_target(self) -> None:
         target = self._moving_target if self.agent.rules.target == "stationary" else "stationary"
-        options = self._options | {"target": target}
+        setup = self._setup._replace(env_options=self._setup.env_options | {"target": target})
         try:
-            self.agent = build(self.agent.name, from_options(**options), **self._agent_options)
+            self._setup, self.agent = setup, setup.player()
         except UnfitError:
             self._notice = f"{self.agent.name} cannot hunt a {target} target"
         else:
-            self._options = options
             self.new_hunt()
 
     def switch_belief(self) -> None:
@@ -89,23 +76,35 @@ class Match:
         """Pause, after one more leg of the agent's."""
         self.paused = True
         self._finish_run()
+        self._move_agent()
+
+    @property
+    def agent_plays(self) -> bool:
+        return self.hunt.player is not None and not self.hunt.is_over
+
+    def _move_agent(self) -> None:
         if self.hunt.choice:
             self._go(self.hunt.choice)
+        elif self.agent_plays:
+            self.hunt.next_hunt()
+            self._waited = 0.0
 
     def move_cursor(self, down: int, right: int) -> None:
         (row, col), rules = self.cursor or self.hunt.mark.square, self.hunt.rules
         self.cursor = min(max(row + down, 0), rules.rows - 1), min(max(col + right, 0), rules.cols - 1)
 
     def confirm(self) -> None:
-        """Send the person's attacker to the cursor. During a run, only skip to its end."""
+        """Send the person's attacker to the cursor. A run is only skipped, and an ended hunt gives the next."""
         if self._run:
             self._finish_run()
+        elif self.hunt.outcome:
+            self.hunt.next_hunt()
         elif self.cursor and self._is_persons_turn:
             self._go(self.cursor)
 
     @property
     def _is_persons_turn(self) -> bool:
-        return self.hunt.agent is None and not self.hunt.outcome
+        return self.hunt.player is None and not self.hunt.outcome
 
     def _go(self, destination: Square) -> None:
         self._run = self.hunt.go(destination, self.hunt.scene(self.belief))
@@ -113,7 +112,7 @@ class Match:
 
     def _finish_run(self) -> None:
         self._run, self._waited = None, 0.0
-        if self.hunt.outcome:
+        if self.hunt.is_over:
             self._settle()
 
     def _progress(self, run: Leg) -> float:
@@ -126,8 +125,8 @@ class Match:
             if self._progress(self._run) >= 1:
                 self._finish_run()
             return True
-        if self.hunt.choice and not self.paused and self._waited >= _SECONDS_BETWEEN_LEGS:
-            self._go(self.hunt.choice)
+        if self.agent_plays and not self.paused and self._waited >= _SECONDS_BETWEEN_LEGS:
+            self._move_agent()
             return True
         return False
 
@@ -143,12 +142,16 @@ class Match:
         """What the leg under the cursor would cost, or what to do next."""
         if self._notice or self._run:
             return self._notice
-        if self.hunt.outcome:
+        if self.hunt.is_over:
+            game = "campaign" if self.hunt.rules.hunts else "hunt"
+            mean = f"Mean score {self.hunt.score:,}. " * (game == "campaign")
             if self._score_to_beat is not None:
-                return f"You scored {self._score_to_beat:,} on this hunt"
-            return f"Replay gives this hunt to {self.agent.name}" * (self.hunt.agent is None)
-        if self.hunt.agent:
+                return f"{mean}You scored {self._score_to_beat:,} on this {game}"
+            return mean + f"Replay gives this {game} to {self.agent.name}" * (self.hunt.player is None)
+        if self.hunt.player:
             return "Paused" * self.paused
+        if self.hunt.outcome:
+            return "Click for the campaign's next hunt"
         if self.cursor is None:
             return "Click a destination"
         ticks = max(1, len(self.hunt.route(self.cursor)) - 1)

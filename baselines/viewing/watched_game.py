@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pursuit_env import ExactBelief, PursuitEnv
+from pursuit_env import ExactBelief, PursuitEnv, State
 from pursuit_env.drawing.scene import (
     Heat,
     Mark,
@@ -17,16 +17,25 @@ from pursuit_env.drawing.scene import (
     posterior_heat,
     reading_text,
 )
+from pursuit_env.game.actions import REACH, WINDOW, checked_action, checked_actions
+from pursuit_env.game.arrays import Ints
 from pursuit_env.game.belief import MAX_BELIEF_CELLS
-from pursuit_env.game.jit import Array
 from pursuit_env.game.queries import land_of, route_squares
-from pursuit_env.game.tracker import Tracker
-from pursuit_env.game.view import COL, FULL_WIDTH, POOL, READING, ROW, SENSOR_WIDTH
+from pursuit_env.game.random_streams import seed_word
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.sea import map_of
+from pursuit_env.game.view import COL, POOL, READING, ROW, sensor_views
+from pursuit_env.rendering import slot_hunt
 
-from ..agents.base import Agent
 from ..agents.filters.agent import FilterAgent
 from ..agents.filters.selection import BRACKETS
+from ..agents.importing import blaming
+from ..agents.player import Player, options_of
 from ..agents.registry import build
+from ..evaluation.loop import decisions, open_games
+from ..evaluation.protocol import evaluations_of
+from ..evaluation.randomness import seeded_globals
+from ..evaluation.text import short_text
 
 BELIEF_VIEWS = ("off", "particles", "exact")
 _LEGS_SHOWN = 8
@@ -56,101 +65,154 @@ class Leg(NamedTuple):
         )
 
 
+class Setup(NamedTuple):
+    """An agent and a task, as the user named them."""
+
+    spec: Any
+    env_id: str
+    env_options: dict[str, Any]
+    agent_options: dict[str, Any]
+
+    def player(self) -> Player:
+        """Of a run's training seeds, the first."""
+        return evaluations_of(self.spec, self.env_id, 1, 0, self.env_options, self.agent_options)[0].player
+
+
 class _Mind:
-    """An agent and its memory of one game."""
+    """An agent, which plays a twin of the game in the evaluation loop: so it plays as it does in a benchmark."""
 
-    def __init__(self, agent: Agent, seed: int) -> None:
-        agent.reseed(seed)  # as in a benchmark, so that its seeds replay its games
-        self.agent, self.action = agent, 0
-        self.memory: Any = None
+    def __init__(self, player: Player, seed: int) -> None:
+        self._player, self._seed = player, seed
+        self._decisions = decisions(player, open_games(player, np.array([seed_word(seed)])))
 
-    def see(self, observation: Array) -> None:
-        action, self.memory = self.agent.predict(observation, self.memory)
-        self.action = int(action)
+    def choose(self, here: Square) -> Square:
+        """Play the last choice, and make the next."""
+        self._seed += 1
+        with blaming(f"the agent {self._player.name!r}"), seeded_globals(self._seed):
+            games, self.state, actions = next(self._decisions)
+            if not self._player.is_native:
+                checked_actions(actions, 1)
+                checked_action(actions[0], games.action_space.n)
+        rules, action = self._player.rules, int(actions[0])
+        if self._player.interface.get("actions") != "offset":
+            return divmod(action, rules.cols)
+        row, col = np.clip(np.add(here, divmod(action, WINDOW)) - REACH, 0, (rules.rows - 1, rules.cols - 1)).tolist()
+        return row, col
 
 
 class WatchedGame:
-    """The game of a seed, played by an agent or, with none, by calls to `go`."""
+    """The game or the campaign of a seed, played by an agent or, with none, by calls to `go`.
 
-    def __init__(self, options: dict[str, Any], seed: int, agent: Agent | None = None) -> None:
-        self.seed, self.agent = seed, agent
-        self._env = PursuitEnv(**options | {"observation": "state"})
-        self.rules = self._env.rules
-        self._player = agent and _Mind(agent, seed)
+    A campaign waits after each hunt, with that hunt's `outcome`, for a call to `next_hunt`.
+    """
+
+    def __init__(self, rules: Rules, seed: int, player: Player | None = None) -> None:
+        self.rules, self.seed, self.player = rules, seed, player
+        self._env = PursuitEnv(**options_of(rules), observation="state")
+        first, _ = self._env.reset(seed=seed)
+        self.land = land_of(self._env._batch.atlas, 0)
+        self._mind = player and _Mind(player, seed)
         # Where the player keeps no particles, CPFAMS's filter looks over its shoulder.
-        own_filter = self._player if isinstance(agent, FilterAgent) else None
-        self._filter = own_filter or _Mind(build("cpfams", self.rules), seed)
+        self._has_filter = player is not None and isinstance(player.model, FilterAgent)
+        self._filter: Any = player.model if player and self._has_filter else build("cpfams", rules, seed)
+        self._filter_state: Any = None
         self._exact: ExactBelief | None = None
         try:
             self._exact = ExactBelief(self._env)
         except ValueError:
-            too_large = self.rules.water > MAX_BELIEF_CELLS
-            cause = f"over {MAX_BELIEF_CELLS:,} water cells" if too_large else f"the {self.rules.target} target"
+            too_large = rules.water > MAX_BELIEF_CELLS
+            cause = f"over {MAX_BELIEF_CELLS:,} water cells" if too_large else f"the {rules.target} target"
             self._no_exact = f"There is no exact belief for {cause}"
-        self._chart = Tracker(self.rules, 1)
+        self.legs = 0
+        self.scores: list[int] = []  # of the hunts that have ended
+        self._next_view = first
+        self._begin_hunt()
+
+    def _begin_hunt(self) -> None:
         self._wakes: deque[list[Square]] = deque(maxlen=_LEGS_SHOWN)
         self._readings: deque[Mark] = deque(maxlen=_LEGS_SHOWN)
-        self.legs = 0
         self.outcome: str | None = None
-        self._see(self._env.reset(seed=seed)[0])
-        self.land = land_of(self._chart.atlas, 0)
+        self._see(self._next_view)
 
-    def _see(self, view: Array) -> None:
-        self.pool = int(view[POOL])
-        self.mark = Mark((int(view[ROW]), int(view[COL])), int(view[READING]) if self.legs else None)
-        self._target = self._env.get_state().target
-        if self.outcome:
-            self.mark = Mark(self.mark.square)
-            return
-        sensors = np.delete(view, slice(SENSOR_WIDTH, FULL_WIDTH))
-        self._chart.update(sensors[None], np.array([not self.legs]))
+    def _see(self, view: Ints) -> None:
+        self.pool, self._target = int(view[POOL]), self._env.get_state().target
+        self.mark = Mark((int(view[ROW]), int(view[COL])), int(view[READING]) if self._readings else None)
+        self._hunt, sensors = slot_hunt(self._env._batch, 0), sensor_views(self.rules, view)
         if self._exact:
             (self._exact.update if self.legs else self._exact.reset)(sensors)
-        if self._filter is not self._player:
-            self._filter.see(sensors)
-        if self._player:
-            self._player.see(view if self._player.agent.observation == "state" else sensors)
+        self.choice = self._mind.choose(self.mark.square) if self._mind else None  # where the agent will go next
+        if self._mind and self._has_filter:
+            self._filter_state = self._mind.state
+        else:
+            self._filter_state = self._filter.predict(sensors, self._filter_state)[1]
 
     @property
-    def choice(self) -> Square | None:
-        """Where the agent will go next."""
-        return divmod(self._player.action, self.rules.cols) if self._player and not self.outcome else None
+    def is_over(self) -> bool:
+        return len(self.scores) == (self.rules.hunts or 1)
+
+    @property
+    def score(self) -> int:
+        """Once it is over. A campaign's is its hunts' mean, to the nearest point."""
+        return round(sum(self.scores) / len(self.scores))
+
+    def next_hunt(self) -> None:
+        if self.outcome and not self.is_over:
+            self._begin_hunt()
 
     def route(self, destination: Square, start: Square | None = None) -> list[Square]:
         """From the attacker's square, which comes first, to the water that a destination means."""
-        start, nearest = start or self.mark.square, self._chart.atlas[1][0]
-        return [start, *route_squares(self._chart.atlas, 0, int(nearest[start]), int(nearest[destination]))]
+        start, atlas = start or self.mark.square, self._env._batch.atlas
+        _, nearest = map_of(atlas, 0)
+        return [start, *route_squares(atlas, 0, int(nearest[start]), int(nearest[destination]))]
+
+    def _end_hunt(self, start: State, action: int, info: dict[str, Any]) -> None:
+        """A campaign has already moved on, so the leg is played again in a single hunt, to see where it ended."""
+        env = self._env
+        if self.rules.hunts:
+            single: dict[str, Any] = dict.fromkeys(("boats", "hunts"))
+            env = PursuitEnv(**options_of(self.rules) | single)
+            env.set_state(
+                dataclasses.replace(start, _rules=env.rules, _campaign=None, hunt=None, boat=None, hideouts=None)
+            )
+            env.step(action)
+        end = env.get_state()
+        self.mark, self._target, self.choice, self.pool = Mark(end.attacker), end.target, None, end.pool
+        self.outcome = info.get("hunt_outcome") or info["outcome"]
+        self.scores.append(self.pool)
+        self._hunt = self._hunt and self._hunt._replace(report=None)
 
     def go(self, destination: Square, before: Scene | None = None) -> Leg:
         """Play a leg. `before` is the scene that the run starts from, if not the plain one."""
-        before, plan, target = before or self.scene(), self.route(destination), self._target
+        before, plan, start = before or self.scene(), self.route(destination), self._env.get_state()
         self._readings.append(self.mark)
-        view, _, _, _, info = self._env.step(destination[0] * self.rules.cols + destination[1])
-        self.legs, self.outcome = self.legs + 1, info.get("outcome")
-        self._see(view)
-        self.pool = info.get("score", self.pool)
+        self._next_view, *_, info = self._env.step(action := destination[0] * self.rules.cols + destination[1])
+        self.legs += 1
+        if info:
+            self._end_hunt(start, action, info)
+        else:
+            self._see(self._next_view)
         self._wakes.append(plan[: plan.index(self.mark.square) + 1])
-        return Leg(before, self._wakes[-1], self.route(self._target, target), plan)
+        return Leg(before, self._wakes[-1], self.route(self._target, start.target), plan)
 
     def play_out(self) -> None:
-        while (choice := self.choice) is not None:
-            self.go(choice)
+        while self.player and not self.is_over:
+            self.next_hunt()
+            self.go(self.choice or self.mark.square)
 
     def _heat(self, belief: str) -> Heat | None:
         if belief == "exact":
             return posterior_heat(self._exact.grid()) if self._exact else Heat(self._no_exact)
         if belief == "off":
             return None
-        counts, agent = np.zeros(self.land.shape), self._filter.agent
-        assert isinstance(agent, FilterAgent)
-        counts[~self.land] = agent.counts(self._filter.memory)[0]
-        brackets = getattr(agent.selection, "brackets", ())
+        counts = np.zeros(self.land.shape)
+        counts[~self.land] = self._filter.counts(self._filter_state)[0]
+        brackets = getattr(self._filter.selection, "brackets", ())
         heat = particle_heat(counts, brackets if len(brackets) > 1 else BRACKETS)
-        return heat if self._filter is self._player else heat._replace(caption="CPFAMS's particles")
+        return heat if self._has_filter else heat._replace(caption="CPFAMS's particles")
 
     def scene(self, belief: str = "off", *, reveal: bool = False) -> Scene:
         """The game between legs. Unless it is revealed, the target is left out until the end."""
-        player = self.agent.name + " (sees the target)" * self.agent.cheats if self.agent else "You"
+        player = short_text(self.player.name) + " (sees the target)" * self.player.cheats if self.player else "You"
         return Scene(
             self.land,
             [self.mark],
@@ -164,4 +226,5 @@ class WatchedGame:
             wakes=list(self._wakes),
             plans=[self.route(self.choice)] if self.choice else [],
             heat=self._heat(belief),
+            hunt=self._hunt,
         )

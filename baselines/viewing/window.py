@@ -9,7 +9,7 @@ from pursuit_env.drawing import colours
 from pursuit_env.drawing.canvas import blank, box, text
 from pursuit_env.drawing.picture import MARGIN, Layout, draw, layout_for
 from pursuit_env.drawing.screen import pygame, show, start_display
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Pixels
 
 from .match import Match
 
@@ -42,13 +42,12 @@ class Window:
 
     def buttons(self) -> list[tuple[Button, pygame.Rect]]:
         match, layout = self.match, self.layout
-        agent_plays = match.hunt.choice is not None
         buttons = [
-            Button("New hunt", "n", match.new_hunt),
+            Button("New campaign" if match.hunt.rules.hunts else "New hunt", "n", match.new_hunt),
             Button("Replay", "r", match.replay, match.can_replay),
             Button(f"Belief: {match.belief}", "b", match.switch_belief),
-            Button("Resume" if match.paused else "Pause", "space", match.switch_pause, agent_plays),
-            Button("Step", "s", match.single_step, agent_plays),
+            Button("Resume" if match.paused else "Pause", "space", match.switch_pause, match.agent_plays),
+            Button("Step", "s", match.single_step, match.agent_plays),
             Button("Play yourself" if match.watching else "Watch agent", "a", match.switch_player),
             Button(
                 "Free target" if match.hunt.rules.target == "stationary" else "Fix target", "t", match.switch_target
@@ -60,7 +59,7 @@ class Window:
             for index, button in enumerate(buttons)
         ]
 
-    def _picture(self) -> Array:
+    def _picture(self) -> Pixels:
         layout = self.layout
         pixels = np.vstack([draw(self.match.scene(), layout), blank(layout.width, _CONTROLS, colours.PAPER)])
         right, top = layout.width - MARGIN, layout.height + 4

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Floats, Ints, Records
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker
 
-from ..base import Agent, AgentState, load
+from ..base import Agent, AgentState, import_part
 
 MAX_PARTICLES = 1_000_000
 
@@ -46,7 +46,7 @@ class Filter(ABC):
     def new_memory(self, tracker: Tracker) -> Any: ...
 
     @abstractmethod
-    def update(self, own: Any, tracker: Tracker, streams: Array, counts: Array) -> None:
+    def update(self, own: Any, tracker: Tracker, streams: Records, counts: Floats) -> None:
         """Take each active slot's last leg. Write `counts[slot, cell]`: the belief in particles, or fractions."""
 
 
@@ -55,23 +55,25 @@ class Selection(ABC):
         self.rules = rules
 
     @abstractmethod
-    def choose(self, tracker: Tracker, streams: Array, counts: Array, actions: Array) -> None:
+    def choose(self, tracker: Tracker, streams: Records, counts: Floats, actions: Ints) -> None:
         """Write a cell action for each active slot."""
 
 
 def _part(kind: str, name: str, parts: dict[str, str]) -> tuple[Any, list[str]]:
-    part = load(parts[checks.one_of(kind, name, parts)])
+    part = import_part(parts[checks.one_of(kind, name, parts)])
     return part, list(inspect.signature(part).parameters)[1:]
 
 
 class FilterAgent(Agent):
     """Any filter with any selection rule. Each further option goes to the part that takes it."""
 
+    keeps_belief = True
+
     def __init__(self, rules: Rules, *, filter: str = "unweighted", selection: str = "bracket", **options: Any) -> None:
         super().__init__(rules)
         parts = _part("filter", filter, FILTERS), _part("selection", selection, SELECTIONS)
         for name in options:
-            known = ["filter", "selection", *parts[0][1], *parts[1][1]]
+            known = ["filter", "selection", "recall", *parts[0][1], *parts[1][1]]
             checks.one_of(f"option, for filter {filter!r} and selection {selection!r},", name, known)
         self.filter, self.selection = (
             part(rules, **{name: options[name] for name in names if name in options}) for part, names in parts
@@ -81,15 +83,15 @@ class FilterAgent(Agent):
     def bytes_per_game(self) -> int:
         return self.filter.bytes_per_game() + 8 * self.rules.water
 
-    def new_memory(self, tracker: Tracker) -> tuple[Any, Array]:
+    def new_memory(self, tracker: Tracker) -> tuple[Any, Floats]:
         return self.filter.new_memory(tracker), np.zeros((tracker.size, self.rules.water))
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         own, counts = memory.own
         self.filter.update(own, memory.tracker, memory.streams, counts)
         self.selection.choose(memory.tracker, memory.streams, counts, actions)
 
     @staticmethod
-    def counts(memory: AgentState) -> Array:
+    def counts(memory: AgentState) -> Floats:
         """The belief behind the last choice, [slot, cell]."""
         return memory.own[1]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from pursuit_env.files import read_text, replacing
+from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 from pursuit_env.game.rules import Rules
 
@@ -37,8 +37,7 @@ def read_recipe(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         raise ValueError(f"{where} is nested too deeply") from None
     if not isinstance(recipe, dict) or recipe.get("format") != FORMAT or not isinstance(recipe.get("options"), dict):
         raise ValueError(f"{where} is not a file that `pursuit train` wrote for {' or '.join(AGENTS)}")
-    if recipe.get("version") != VERSION:
-        raise ValueError(f"{where} has version {recipe.get('version')!r}, but this pursuit-env reads {VERSION}")
+    readable_version(where, recipe.get("version"), VERSION)
     return checks.one_of(f"agent in {where}", recipe.get("agent"), AGENTS), recipe["options"]
 
 

@@ -14,7 +14,7 @@ from pursuit_env.game.target import turns_within
 from pursuit_env.game.tracker import Tracker
 
 from .agent import Filter
-from .unweighted import scatter
+from .unweighted import follow_report, scatter
 
 DEFAULT_NOISE = 0.75  # chosen by scripts/tune_noise.py
 _TRIES = 8
@@ -75,6 +75,7 @@ def _update(
             total = _weigh(records[0], sea, track.now, particles, weights)
         if total == 0:  # a new game, or a starved filter, which Bererton restarts
             scatter(sea, track.now.cell, stream, particles)
+            follow_report(track, particles)
             total = _weigh(records[0], sea, track.now, particles, weights) if track.ticks else 0.0
         if total == 0:
             for cell in range(len(weights)):

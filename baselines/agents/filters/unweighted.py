@@ -11,7 +11,7 @@ from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
 from pursuit_env.game.sensors import NOTHING, contact_probabilities, likelihood, reading_probability, real_probability
 from pursuit_env.game.target import turns_within
-from pursuit_env.game.tracker import Tracker
+from pursuit_env.game.tracker import UNKNOWN, Tracker
 
 from .agent import MAX_PARTICLES, Filter
 
@@ -43,6 +43,14 @@ def scatter(sea: Sea, attacker: int, stream: Record, particles: Array) -> None:
     """Start afresh: uniform over the water cells other than the attacker's."""
     for index in range(len(particles)):
         particles[index] = below_except(stream, len(sea.cells), attacker)
+
+
+@inline
+def follow_report(track: Record, particles: Array) -> None:
+    """A hunt that begins with a report has all its particles on the hideout."""
+    if not track.ticks and track.hideout != UNKNOWN:
+        for index in range(len(particles)):
+            particles[index] = track.hideout
 
 
 @inline
@@ -188,6 +196,7 @@ def _update(
                 alive[slot], particles, headings[slot], counts[slot], sources,
             )  # fmt: skip
         alive[slot] = living or _restart(sea, track.now.cell, stream, particles, headings[slot])
+        follow_report(track, particles)
         for cell in range(len(sea.cells)):
             counts[slot, cell] = 0
         for cell in particles[: alive[slot]]:

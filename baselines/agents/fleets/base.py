@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from pursuit_env.game.arrays import Ints, Records
 from pursuit_env.game.fleet.game import AFLOAT
-from pursuit_env.game.jit import Array
 from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.sea import Atlas
+from pursuit_env.game.sea import Atlas, map_of
 from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
 from pursuit_env.game.view import COL, POOL, ROW, view_bounds
+
+from ..base import warn_of_dropped_state
 
 
 @dataclass
@@ -25,12 +27,18 @@ class FleetState:
     random: np.random.Generator
     own: Any = None  # what the fleet's `begin` gave
 
-    def cells_of(self, views: Array) -> Array:
-        return self.atlas[1][0][views[:, ROW], views[:, COL]].astype(np.int64)
+    @property
+    def cells(self) -> Records:
+        return map_of(self.atlas, 0)[0]
+
+    def cells_of(self, views: Ints) -> Ints:
+        return map_of(self.atlas, 0)[1][views[:, ROW], views[:, COL]].astype(np.int64)
 
 
 class Fleet(ABC):
     """One mind that hears every attacker's readings. A subclass takes its options by keyword."""
+
+    has_memory = True
 
     def __init__(self, rules: Rules, names: list[str]) -> None:
         self.rules, self.record, self.names = rules, rules.record(), names
@@ -41,14 +49,14 @@ class Fleet(ABC):
         self._seed, self._games = np.random.SeedSequence().entropy if seed is None else seed, 0
         seed_series(self._seed, "fleet agent", 0, 1)  # refuses a bad seed now
 
-    def begin(self, memory: FleetState, views: Array) -> Any:
+    def begin(self, memory: FleetState, views: Ints) -> Any:
         return None
 
     @abstractmethod
-    def choose(self, memory: FleetState, views: Array) -> Array:
+    def choose(self, memory: FleetState, views: Ints) -> Ints:
         """A cell action for each attacker. A full pool means that no reading has been taken."""
 
-    def _new_memory(self, key: tuple[Any, ...], views: Array) -> FleetState:
+    def _new_memory(self, key: tuple[Any, ...], views: Ints) -> FleetState:
         chart = Tracker(self.rules, 1)
         chart.update(views[:1, :AFLOAT].copy(), np.ones(1, np.bool_))
         (seed,) = seed_series(self._seed, "fleet agent", self._games, 1)
@@ -76,6 +84,8 @@ class Fleet(ABC):
         key = type(self), self.rules, len(views)
         if state is not None and not (isinstance(state, FleetState) and state.key == key):
             raise ValueError("state must be None or what this fleet's predict returned")
+        if state is None and self.has_memory and views[0, POOL] != self.rules.fuel:
+            warn_of_dropped_state("the fleet")
         fresh = episode_start is not None and checked_flags("episode_start", episode_start, len(views)).any()
         if state is None or fresh or views[0, POOL] == self.rules.fuel:
             state = self._new_memory(key, views)
@@ -84,5 +94,7 @@ class Fleet(ABC):
 
 
 class RandomFleet(Fleet):
-    def choose(self, memory: FleetState, views: Array) -> Array:
+    has_memory = False
+
+    def choose(self, memory: FleetState, views: Ints) -> Ints:
         return memory.random.integers(self.rules.rows * self.rules.cols, size=len(views))

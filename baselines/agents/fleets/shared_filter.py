@@ -86,7 +86,7 @@ class SharedFilter(Fleet):
 
     def _drift(self, memory: FleetState, turns: int) -> None:
         """Like the target, a particle mostly holds its course."""
-        cloud, neighbours = memory.own, memory.atlas[0][0]["neighbours"]
+        cloud, neighbours = memory.own, memory.cells["neighbours"]
         for _ in range(turns * (self.rules.target != "stationary")):
             blocked = neighbours[cloud.cells, cloud.headings] == LAND
             turning = blocked | (memory.random.random(self._particles) < _TURNING)
@@ -115,7 +115,7 @@ class SharedFilter(Fleet):
     def choose(self, memory: FleetState, views: Array) -> Array:
         cells = memory.cells_of(views)
         weights = self._belief(memory, views, cells)
-        likeliest, afloat = memory.atlas[0][0][weights.argmax()], np.flatnonzero(views[:, AFLOAT])
+        likeliest, afloat = memory.cells[weights.argmax()], np.flatnonzero(views[:, AFLOAT])
         distances = abs(views[afloat, ROW] - likeliest["row"]) + abs(views[afloat, COL] - likeliest["col"])
         order = afloat[distances.argsort(kind="stable")]
         actions, chosen = np.zeros(len(views), np.int64), np.zeros(len(order), np.int64)

@@ -44,7 +44,7 @@ class Swarm(Fleet):
         return _Flight(squares.astype(float), velocities, squares, np.zeros(self._shape, np.int64))
 
     def _take_readings(self, memory: FleetState, views: Array) -> None:
-        flight, cells = memory.own, memory.atlas[0][0]
+        flight, cells = memory.own, memory.cells
         np.add.at(flight.searched, (views[:, ROW], views[:, COL]), 1)
         flight.fix_cycles -= 1
         if views[:, READING].any():

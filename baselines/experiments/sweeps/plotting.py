@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...evaluation.plots import COLOURS, figure
-from .points import MEASURES, Point, Row, Sweep, distinct, is_numeric, setting_text, short_text
+from ...evaluation.text import setting_text, short_text
+from .points import MEASURES, Point, Row, Sweep, distinct, is_numeric
 
 _MARKERS = "os^"
 MAX_SERIES = len(COLOURS) * len(_MARKERS)

@@ -1,14 +1,14 @@
 """What a sweep is, once its file has been read and checked."""
 
-import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from pursuit_env.game.rules import Rules
-
 from ...evaluation.intervals import Interval
+from ...evaluation.jobs import Evaluation
+from ...evaluation.results import Result, estimate
+from ...evaluation.text import aligned, setting_text, short_text
 
 # Each measure, and the title of its axis.
 MEASURES = {
@@ -19,7 +19,7 @@ MEASURES = {
     "decision_ms": "agent's processor time, ms a game",
     "distance": "distance from the exact posterior",
 }
-USUAL_MEASURES = ("win_rate", "score", "sunk_rate", "steps")  # the others cost extra work
+USUAL_MEASURES = ("win_rate", "score", "sunk_rate", "steps")
 
 Measured = Mapping[str, Interval]
 
@@ -27,13 +27,16 @@ Measured = Mapping[str, Interval]
 @dataclass(frozen=True)
 class Point:
     settings: dict[str, Any]  # by column, as the file names them; an option that is left at its default is missing
-    agent: str
-    agent_options: dict[str, Any]
-    rules: Rules
-    games: int
-    seed: int
-    caveat: str
-    key: str  # a digest of everything that decides the result
+    evaluations: list[Evaluation] = field(compare=False)  # one for each of the agent's training seeds
+
+    @property
+    def games(self) -> int:
+        return self.evaluations[0].hunts
+
+    @property
+    def caveat(self) -> str:
+        player = self.evaluations[0].player
+        return ", ".join(filter(None, ["cheats" * player.cheats, player.caveat]))
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,20 @@ class Sweep:
     points: list[Point]
     plot: Plot
 
+    @property
+    def files(self) -> set[Any]:
+        """That its points read."""
+        firsts = [point.evaluations[0] for point in self.points]
+        return {file for each in firsts for file in (*each.player.files, each.env_options.get("layout"))}
+
 
 Row = tuple[Point, Measured]
 
 
-def setting_text(value: Any) -> str:
-    """A setting as the file spells it, without quotes."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
-def short_text(value: Any, width: int = 32) -> str:
-    text = " ".join(("default" if value is None else setting_text(value)).split())
-    return text if len(text) <= width else f"{text[: width // 2]}…{text[-width // 2 + 1 :]}"
+def measured(runs: list[Result], measures: list[str]) -> Measured:
+    milliseconds = 1000 * sum(result.decision_seconds / len(result.scores) for result in runs) / len(runs)
+    every = {name: estimate(name, runs) for name in (*USUAL_MEASURES, *runs[0].measures)}
+    return every | ({"decision_ms": Interval(milliseconds, -math.inf, math.inf)} if "decision_ms" in measures else {})
 
 
 def measure_text(measure: str, value: Interval, sign: str = "") -> str:
@@ -81,3 +86,15 @@ def distinct(points: list[Point], column: str) -> list[Any]:
 def is_numeric(values: list[Any]) -> bool:
     given = [value for value in values if value is not None]
     return bool(given) and all(type(value) in (int, float) for value in given)
+
+
+def points_table(sweep: Sweep, rows: list[Row] | None = None) -> str:
+    """The settings that vary and the plotted measures, or with no rows all the settings."""
+    columns = [name for name in sweep.columns if not rows or name == "agent" or len(distinct(sweep.points, name)) > 1]
+    measures = sweep.plot.y if rows else []
+    lines = [[*columns, *measures]]
+    for point, found in rows or [(point, {}) for point in sweep.points]:
+        settings = point.settings | ({"agent": f"{point.settings['agent']} ({point.caveat})"} if point.caveat else {})
+        cells = [short_text(settings[column], 60) if column in settings else "" for column in columns]
+        lines.append([*cells, *(measure_text(name, found[name]) for name in measures)])
+    return aligned(lines)

@@ -2,28 +2,27 @@
 
 import dataclasses
 import functools
-import hashlib
 import itertools
 import math
 import os
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pursuit_env.files import read_text
+from pursuit_env.files import read_text, readable_version
 from pursuit_env.game import checks
 from pursuit_env.game.maps import BUILT_IN, GENERATED
-from pursuit_env.game.rules import DEFAULTS, Rules
-from pursuit_env.tasks import task_rules
-from pursuit_env.version import __version__
+from pursuit_env.game.rules import DEFAULTS
+from pursuit_env.tasks import ADAPTER_OPTIONS
 
-from ...agents.registry import build
-from ...evaluation.protocol import MAX_GAMES
-from .distance import check_measurable
-from .points import MEASURES, USUAL_MEASURES, Plot, Point, Sweep, distinct, is_numeric, setting_text
+from ...evaluation.jobs import MAX_GAMES
+from ...evaluation.protocol import evaluations_of
+from ...evaluation.text import setting_text
+from .distance import distance_bytes, distances
+from .points import MEASURES, USUAL_MEASURES, Plot, Point, Sweep, distinct, is_numeric
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 1 << 20
@@ -48,6 +47,8 @@ def _within(place: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, FileNotFoundError) as error:
+        if hasattr(error, "users_traceback"):
+            raise
         kind = next(kind for kind in (ValueError, TypeError, FileNotFoundError) if isinstance(error, kind))
         raise kind(f"{place}: {error}") from error
 
@@ -91,7 +92,9 @@ def _choices(name: str, given: Any) -> list[tuple[Any, Any]]:
 def _axes(grid: dict[str, Any]) -> Axes:
     axes = {("", name): _choices(name, grid[name]) for name in _GRID_DEFAULTS if name in grid}
     for section in _SECTIONS:
-        options = _table(section, grid.get(section, {}), DEFAULTS if section == "env_options" else None)
+        options = _table(
+            section, grid.get(section, {}), [*DEFAULTS, *ADAPTER_OPTIONS] if section == "env_options" else None
+        )
         axes |= {(section, name): _choices(name, given) for name, given in options.items()}
     return axes
 
@@ -118,56 +121,33 @@ def _columns(grids: list[Axes]) -> dict[Setting, str]:
     }
 
 
-class _Points:
-    """Makes checked points. A path in an option starts from the sweep file's folder."""
+def _point(values: dict[Setting, Any], settings: dict[str, Any], folder: Path, distance: bool, max_games: int) -> Point:
+    """A path in the file starts from the file's folder."""
+    env_options, agent_options = ({name: values[at, name] for at, name in values if at == part} for part in _SECTIONS)
+    layout = env_options.get("layout")
+    if isinstance(layout, str) and layout not in (*BUILT_IN, GENERATED) and _is_path(layout):
+        env_options["layout"] = folder / layout
+    games = min(max_games, checks.whole_number("games", _counted(values["", "games"]), 1, MAX_GAMES))
+    if not isinstance(agent := values["", "agent"], str):
+        raise TypeError(f"agent must be a string, not {agent!r}")
+    evaluations = evaluations_of(
+        agent, values["", "env"], games, values["", "seed"], env_options, agent_options, folder=folder
+    )
+    if distance:
+        evaluations = [
+            dataclasses.replace(each, watcher=distances, watcher_bytes=distance_bytes(each.player))
+            for each in evaluations
+        ]
+    return Point(settings | {"games": evaluations[0].hunts}, evaluations)
 
-    def __init__(self, folder: Path, measures: list[str], max_games: int) -> None:
-        self._folder, self._max_games = folder, max_games
-        self._extras = sorted(set(measures) - set(USUAL_MEASURES))
-        self._rules: dict[str, Rules] = {}
-        self._maps: dict[bytes | None, bytes | None] = {}
-        self._digest = functools.cache(_file_digest)
 
-    def _shared_rules(self, env: Any, options: dict[str, Any]) -> Rules:
-        if (name := repr((env, options))) not in self._rules:
-            layout = options.get("layout")
-            if isinstance(layout, str) and layout not in (*BUILT_IN, GENERATED) and _is_path(layout):
-                options = options | {"layout": self._folder / layout}
-            rules = task_rules(env, **options)
-            one_copy = self._maps.setdefault(rules.fixed_map, rules.fixed_map)
-            self._rules[name] = dataclasses.replace(rules, fixed_map=one_copy)
-        return self._rules[name]
-
-    def _file(self, value: Any) -> str | None:
-        if isinstance(value, str) and re.search(r"[./\\]", value) and os.path.isfile(self._folder / value):
-            return str((self._folder / value).absolute())
-        return None
-
-    def make(self, values: dict[Setting, Any], settings: dict[str, Any]) -> Point:
-        env_options, given = ({name: values[at, name] for at, name in values if at == section} for section in _SECTIONS)
-        rules = self._shared_rules(values["", "env"], env_options)
-        files = {name: path for name, value in given.items() if (path := self._file(value))}
-        options: dict[str, Any] = given | files
-        agent = build(values["", "agent"], rules, **options)
-        if "distance" in self._extras:
-            check_measurable(agent)
-        games = min(self._max_games, checks.whole_number("games", values["", "games"], 1, MAX_GAMES))
-        checks.fits_in_memory(f"the results of {games:,} games", 80 * games)
-        seed = checks.whole_number("seed", values["", "seed"], 0)
-        contents = sorted((given | {name: self._digest(path) for name, path in files.items()}).items())
-        decisive = __version__, rules, agent.name, contents, games, seed, self._extras
-        key = hashlib.sha256(repr(decisive).encode() + (rules.fixed_map or b"")).hexdigest()
-        caveat = ", ".join(filter(None, ["cheats" * agent.cheats, agent.caveat]))
-        return Point(settings | {"games": games}, agent.name, options, rules, games, seed, caveat, key)
+def _counted(value: Any) -> Any:
+    """TOML reads 1e4 as a real number."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _is_path(layout: str) -> bool:
     return "\n" not in layout and "\r" not in layout and not set(layout) <= {".", "#"}
-
-
-def _file_digest(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _hint(message: str, grid: Axes) -> str:
@@ -191,6 +171,8 @@ def _expand(grid: Axes, columns: dict[Setting, str], make: Callable[..., Point])
             try:
                 point = make(values, settings)
             except (TypeError, ValueError) as error:
+                if hasattr(error, "users_traceback"):
+                    raise
                 raise (TypeError if isinstance(error, TypeError) else ValueError)(
                     f"{error}{_hint(str(error), grid)}"
                 ) from error
@@ -216,25 +198,29 @@ def _plot(given: dict[str, Any], columns: list[str], measures: list[str], points
     return Plot(x, y, panels, log)
 
 
+def _identity(point: Point, columns: Iterable[str]) -> tuple[Any, ...]:
+    """Two grids may give the same point."""
+    player = point.evaluations[0].player
+    return player.rules, player.identity, repr([point.settings.get(column) for column in columns])
+
+
 def read_sweep(path: str | os.PathLike[str], max_games: int = MAX_GAMES) -> Sweep:
     text = read_text(path, "sweep file", MAX_FILE_BYTES)
     with _within(os.fspath(path)):
         file = _parse(text)
         if not file:
             raise ValueError('it is empty. The least that it needs is a line such as  agent = ["cpfams", "reflex"]')
-        if checks.whole_number("version", file.get("version", FORMAT_VERSION), 1) > FORMAT_VERSION:
-            raise ValueError(f"its version is {file['version']}, and this pursuit-env reads up to {FORMAT_VERSION}")
+        readable_version("it", file.get("version", 1), FORMAT_VERSION)
         _table("", file, _FILE_KEYS)
         if not isinstance(title := file.get("title", Path(path).stem), str):
             raise TypeError(f"title must be a string, not {title!r}")
         measures = _names("measure", file.get("measures", list(USUAL_MEASURES)), MEASURES)
         layout = _table("plot", file.get("plot", {}), _PLOT_KEYS)
         grids = _grids(file)
-        columns, maker = _columns(grids), _Points(Path(path).parent, measures, max_games)
-        every = (point for grid in grids for point in _expand(grid, columns, maker.make))
-        points = list(
-            {(point.key, *map(repr, map(point.settings.get, columns.values()))): point for point in every}.values()
-        )
+        columns = _columns(grids)
+        make = functools.partial(_point, folder=Path(path).parent, distance="distance" in measures, max_games=max_games)
+        every = (point for grid in grids for point in _expand(grid, columns, make))
+        points = list({_identity(point, columns.values()): point for point in every}.values())
         with _within("[plot]"):
             plot = _plot(layout, list(columns.values()), measures, points)
     return Sweep(title, list(columns.values()), measures, points, plot)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
-from ...evaluation.intervals import Interval
+from ...evaluation.intervals import Interval, interval
 from ...evaluation.text import markdown
 from ..sweeps.points import measure_text
-from .findings import LARGE, MAPS, SMALL, Findings, minus
+from .findings import LARGE, MAPS, SMALL, Findings
 
 # Wins in percent and mean score, from Daley (2012), Table 3.
 TABLE_3 = {
@@ -53,11 +54,11 @@ def _figure(claim: str, wins: Interval, theirs: float) -> Claim:
 
 
 def _selection_claims(particles: Findings) -> Iterator[Claim]:
-    def wins(env: str, count: int, agent: str = "cpfams") -> Interval:
-        return particles.at(env=env, agent=agent, particles=count)
+    def wins(env: str, count: int, agent: str = "cpfams") -> Any:
+        return particles.games(env=env, agent=agent, particles=count)
 
     def lead(env: str, count: int, first: str = "cpfams", second: str = "closest-best") -> Interval:
-        return minus(wins(env, count, first), wins(env, count, second))
+        return interval(wins(env, count, first), wins(env, count, second))
 
     counts = particles.values("particles")
     for env, name in MAPS.items():
@@ -66,53 +67,53 @@ def _selection_claims(particles: Findings) -> Iterator[Claim]:
         yield _gap(f"Closest bracket beats closest best, {name}", "its least lead at any number of particles", least)
         ahead = lead(env, usual, "closest-best", "random-best")
         yield _gap(f"Closest best beats random best, {name}", f"its lead at {usual} particles", ahead)
-        more = minus(lead(env, 25), lead(env, usual))
+        more = interval(*(1 * wins(env, count) - wins(env, count, "closest-best") for count in (25, usual)))
         yield _gap(f"Brackets help most with few particles, {name}", f"their lead at 25, less that at {usual}", more)
-    sunk = (particles.at("sunk_rate", env=SMALL, agent=agent, particles=250) for agent in ("closest-best", "cpfams"))
-    yield _gap("Brackets get the attacker sunk less often", "sinkings of closest best, less theirs", minus(*sunk))
-    yield _figure("Closest bracket wins 83% on the large map with 50 particles", wins(LARGE, 50), 83)
-    yield _figure("Closest best wins 83% there with 150", wins(LARGE, 150, "closest-best"), 83)
-    best = max(wins(LARGE, count, "random-best") for count in counts)
+    sunk = (particles.games("sunk_rate", env=SMALL, agent=agent, particles=250) for agent in ("closest-best", "cpfams"))
+    yield _gap("Brackets get the attacker sunk less often", "sinkings of closest best, less theirs", interval(*sunk))
+    yield _figure("Closest bracket wins 83% on the large map with 50 particles", interval(wins(LARGE, 50)), 83)
+    yield _figure("Closest best wins 83% there with 150", interval(wins(LARGE, 150, "closest-best")), 83)
+    best = max(interval(wins(LARGE, count, "random-best")) for count in counts)
     yield "Random best never wins 83% there", "its best wins", measure_text("win_rate", best), verdict(best, below=0.83)
 
 
 def _particle_claims(particles: Findings) -> Iterator[Claim]:
-    def at(env: str, count: int, measure: str = "win_rate") -> Interval:
-        return particles.at(measure, env=env, agent="cpfams", particles=count)
+    def at(env: str, count: int, measure: str = "win_rate") -> Any:
+        return particles.games(measure, env=env, agent="cpfams", particles=count)
 
     for env, peak in _PEAKS.items():
-        best = max((count for count in particles.values("particles") if count != peak), key=lambda n: at(env, n))
-        gap = minus(at(env, best), at(env, peak))
+        best = max((count for count in particles.values("particles") if count != peak), key=lambda n: at(env, n).mean())
+        gap = interval(at(env, best), at(env, peak))
         beaten = FAILS if gap.low > 0 else HOLDS
         what = f"wins at the best other number, {best}, less those at {peak}"
         yield f"No number of particles beats {peak}, {MAPS[env]}", what, measure_text("win_rate", gap, "+"), beaten
     for env, few in (SMALL, 25), (LARGE, 50):
-        loss = minus(at(env, _PEAKS[env]), at(env, few))
+        loss = interval(at(env, _PEAKS[env]), at(env, few))
         yield _gap(
             f"{few} particles are fairly good, {MAPS[env]}", f"wins lost against {_PEAKS[env]}", loss, -100, GREAT
         )
-    loss = minus(at(LARGE, 50), at(LARGE, 25))
+    loss = interval(at(LARGE, 50), at(LARGE, 25))
     yield _gap("25 may be too few where 50 are enough, large map", "wins lost against 50", loss)
-    gap = minus(at(LARGE, 350), at(SMALL, 250))
+    gap = interval(at(LARGE, 350), at(SMALL, 250))
     yield _gap("Wins are about the same on both maps", "large less small", gap, -TOLERANCE, TOLERANCE)
-    gap = minus(at(LARGE, 350, "score"), at(SMALL, 250, "score"))
+    gap = interval(at(LARGE, 350, "score"), at(SMALL, 250, "score"))
     yield "Scores are higher on the large map", "score, large less small", f"{gap:+.1f}", verdict(gap, above=0)
 
 
 def _motion_claims(resampling: Findings, prediction: Findings, first_miss: Findings) -> Iterator[Claim]:
     for (first, second), env in product([("jitter", "copy"), ("copy", "directional"), ("copy", "reset")], MAPS):
-        lead = minus(*(resampling.at(env=env, resampling=name) for name in (first, second)))
+        lead = interval(*(resampling.games(env=env, resampling=name) for name in (first, second)))
         yield _gap(f"Resampling: {first} beats {second}, {MAPS[env]}", "its lead", lead)
     directional = resampling.at(env=LARGE, resampling="directional")
     yield _figure("Directional resampling falls to 63% on the large map", directional, 62.8)
     harms = {
-        name: minus(prediction.at(prediction="none"), prediction.at(prediction=name))
+        name: interval(prediction.games(prediction="none"), prediction.games(prediction=name))
         for name in ("jitter", "directional")
     }
     yield _gap("Jitter in prediction does mild harm", "wins lost", harms["jitter"], 0, GREAT)
     yield _gap("Directional prediction does great harm", "wins lost", harms["directional"], GREAT)
     for env, name in MAPS.items():
-        gain = minus(*(first_miss.at(env=env, ignore_first_miss=ignore) for ignore in (True, False)))
+        gain = interval(*(first_miss.games(env=env, ignore_first_miss=ignore) for ignore in (True, False)))
         yield _gap(f"Ignoring the first miss is a large gain, {name}", "wins gained", gain, TOLERANCE)
 
 
@@ -129,7 +130,7 @@ def guesses(sonar_range: Findings, reliability: Findings, false_contacts: Findin
     """What the thesis expects of the experiments that it leaves for later."""
 
     def gain(findings: Findings, option: str, start: float, end: float) -> Interval:
-        return minus(*(findings.at(agent="cpfams", filter=None, **{option: value}) for value in (end, start)))
+        return interval(*(findings.games(agent="cpfams", filter=None, **{option: value}) for value in (end, start)))
 
     def each() -> Iterator[Claim]:
         for start, end in (3, 6), (6, 20):
@@ -140,8 +141,8 @@ def guesses(sonar_range: Findings, reliability: Findings, false_contacts: Findin
         gap = gain(false_contacts, "false_contact", 0.2, 0.0)
         yield _gap("False contacts hurt the filter", "wins lost to a probability of 0.2", gap)
         for env, name in MAPS.items():
-            gap = minus(
-                *(collisions.at(env=env, agent=agent, collisions=False) for agent in ("closest-best", "cpfams"))
+            gap = interval(
+                *(collisions.games(env=env, agent=agent, collisions=False) for agent in ("closest-best", "cpfams"))
             )
             yield _gap(
                 f"Brackets lead because of collisions, {name}", "closest best's lead without them", gap, -TOLERANCE

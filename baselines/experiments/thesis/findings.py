@@ -1,23 +1,23 @@
 """A finished sweep, to look figures up in and to print as Markdown."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 from ...evaluation.intervals import Interval
-from ...evaluation.text import markdown
-from ..sweeps.points import Point, Row, Sweep, distinct, measure_text, setting_text
+from ...evaluation.jobs import play_agents
+from ...evaluation.results import values_of
+from ...evaluation.store import open_store
+from ...evaluation.text import markdown, setting_text
+from ...evaluation.workers import Workers
+from ..sweeps.points import Point, Row, Sweep, distinct, measure_text
+from ..sweeps.running import store_path
 
 SMALL, LARGE = "Pursuit-v0", "PursuitLarge-v0"
 MAPS = {SMALL: "small map", LARGE: "large map"}
-
-
-def minus(first: Interval, second: Interval) -> Interval:
-    """A difference of two points as if they were independent. They share their hunts, so it errs on the wide side."""
-    gap = first.mean - second.mean
-    below = math.hypot(first.mean - first.low, second.high - second.mean)
-    return Interval(gap, gap - below, gap + math.hypot(first.high - first.mean, second.mean - second.low))
 
 
 def _named(point: Point, columns: Sequence[str]) -> str:
@@ -33,6 +33,7 @@ def _named(point: Point, columns: Sequence[str]) -> str:
 class Findings:
     sweep: Sweep
     rows: list[Row]
+    csv: Path
 
     def where(self, **settings: Any) -> list[Row]:
         return [row for row in self.rows if all(row[0].settings.get(name) == settings[name] for name in settings)]
@@ -41,13 +42,19 @@ class Findings:
         ((_, measured),) = self.where(**settings)
         return measured[measure]
 
+    def games(self, measure: str = "win_rate", /, **settings: Any) -> NDArray[Any]:
+        """A point's value in each game, for a paired difference. They are read back from the sweep's store."""
+        ((point, _),) = self.where(**settings)
+        with open_store(store_path(self.csv)) as store:
+            return values_of(measure, dict(play_agents({0: point.evaluations}, Workers(), store))[0])[0]
+
     def values(self, column: str) -> list[Any]:
         return distinct(self.sweep.points, column)
 
     def method(self) -> str:
         games = sorted(self.values("games"))
         count = f"{games[0]:,}" + f" to {games[-1]:,}" * (len(games) > 1)
-        return f"{count} games a point, seed {self.rows[0][0].seed}"
+        return f"{count} games a point, seed {self.rows[0][0].settings['seed']}"
 
     def pivot(self, across: Sequence[str], measure: str = "win_rate") -> str:
         """A column for each choice of some settings, and a line for each choice of the others that vary."""

@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from pursuit_env.version import __version__
+
+from ...evaluation.intervals import interval
 from ...evaluation.text import markdown
 from ..sweeps.points import measure_text
 from .claims import claims, guesses, table_3
-from .findings import Findings, minus
+from .findings import Findings
 
 SWEEPS = Path(__file__).with_name("sweeps")
 _THESIS = ("particles", "resampling", "prediction", "first-miss")
@@ -24,15 +27,18 @@ def _scale(scale: Findings) -> str:
     for size in scale.values("size"):
         rows = scale.where(size=size)
         ((point, usual),) = scale.where(size=size, particles=350, brackets="thesis")
-        best = max(measured["win_rate"] for _, measured in rows)
-        enough = [each.settings for each, measured in rows if minus(best, measured["win_rate"]).low <= 0]
+        wins = [scale.games(**each.settings) for each, _ in rows]
+        best = max(wins, key=sum)
+        enough = [each.settings for (each, _), its in zip(rows, wins, strict=True) if interval(best, its).low <= 0]
         fewest = {
             name: min((each["particles"] for each in enough if each["brackets"] == name), default=None)
             for name in scale.values("brackets")
         }
         figures = [measure_text(name, usual[name]) for name in ("win_rate", "sunk_rate", "steps", "decision_ms")]
         needs = [f"{count:,}" if count else "none do" for count in fewest.values()]
-        lines.append([f"{size}×{size}", f"{point.games:,}", f"{point.rules.fuel:,}", *figures, *needs])
+        lines.append(
+            [f"{size}×{size}", f"{point.games:,}", f"{point.evaluations[0].player.rules.fuel:,}", *figures, *needs]
+        )
     heads = ["wins, %", "sunk, %", "legs", "ms a game", *(f"particles needed, {name} brackets" for name in fewest)]
     return markdown(["map", "games", "fuel", *heads], lines)
 
@@ -68,16 +74,15 @@ def tables(found: Mapping[str, Findings]) -> dict[str, str]:
     return made
 
 
-def report(found: Mapping[str, Findings]) -> str:
-    sections = [f"## {name}\n\n{table}" for name, table in tables(found).items()]
+def report(found: Mapping[str, Findings], made: Mapping[str, str]) -> str:
+    sections = [f"## {name}\n\n{table}" for name, table in made.items()]
     sections += [f"## {findings.sweep.title}\n\n![]({part}.png)" for part, findings in found.items()]
-    return "\n\n".join(["# The thesis, rerun", "Brackets hold 95% intervals.", *sections]) + "\n"
+    return (
+        "\n\n".join(
+            ["# The thesis, rerun", f"Played with pursuit-env {__version__}. Brackets hold 95% intervals.", *sections]
+        )
+        + "\n"
+    )
 
 
 MARKED = re.compile(r"(<!-- reproduce: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def filled(page: str, found: Mapping[str, Findings]) -> str:
-    """A page with each table put between its marks."""
-    made = tables(found)
-    return MARKED.sub(lambda mark: f"{mark[1]}{made[mark[2]]}\n{mark[3]}" if mark[2] in made else mark[0], page)

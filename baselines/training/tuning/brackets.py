@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.jit import Array
-from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.rules import Rules
 
 from ...agents.filters.agent import FilterAgent
 from ...agents.filters.selection import BRACKETS
-from ...evaluation.loop import play_named
+from .games import tuning_result
 from .pegasus import pegasus
 
 GAMES, STEPS, TEMPERATURE = 2000, 300, 2.0
 MAX_GAMES, MAX_STEPS = 1_000_000, 1_000_000
-_BATCH = 256
 
 Brackets = tuple[float, ...]
 
@@ -48,10 +45,9 @@ def tune_brackets(
     def simulate(brackets: Brackets, scenario_seed: int) -> float:
         if brackets not in scores:
             tried: dict[str, Any] = options | {"brackets": brackets}
-            agent = FilterAgent(rules, **tried)
-            seeds = seed_series(scenario_seed, "bracket search", 0, games)
-            batches: list[Array] = np.array_split(seeds, -(-games // _BATCH))
-            scores[brackets] = sum(int(play_named(agent, batch)[0]["pool"].sum()) for batch in batches) / games
+            scores[brackets] = tuning_result(
+                FilterAgent(rules, **tried), "bracket search", scenario_seed, games
+            ).scores.mean()
         return scores[brackets]
 
     search = pegasus(

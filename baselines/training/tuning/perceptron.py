@@ -1,65 +1,59 @@
 """Training the perceptron: log legs, then fit them all in one batch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Flags, Floats, Ints
 from pursuit_env.game.leg import KILL
-from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.rules import Rules
 
-from ...agents.base import AgentState
 from ...agents.filters.agent import FilterAgent
 from ...agents.filters.perceptron import INPUTS
-from ...evaluation.loop import play_named
+from ...agents.player import Player
+from ...evaluation.loop import Decision
+from .games import tuning_result
 
 HIDDEN, EPOCHS = 8, 300
 THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 GAMES, MAX_GAMES = 20_000, 200_000
-_BATCH = 256
 
 
 class Legs(NamedTuple):
     """One entry a leg."""
 
-    inputs: Array
-    predicted: Array  # the probability of a kill, by the weights that played
-    killed: Array
+    inputs: Floats
+    predicted: Floats  # the probability of a kill, by the weights that played
+    killed: Flags
 
 
-class _LoggingAgent(FilterAgent):
-    log: list[tuple[Array, Array]]
+def _log_legs(player: Player, decisions: Iterator[Decision]) -> dict[str, Any]:
+    described, entries, legs = [], [], []
+    for games, state, actions in decisions:
+        described.append(player.model.selection.describe(state.tracker, FilterAgent.counts(state), actions))
+        entries.append(games.entries[games.counted])
+        legs.append(games.steps[games.counted] + 1)
+    table, hunts = np.concatenate(described), games.hunts[np.concatenate(entries)]
+    killed = (hunts["outcome"] == KILL) & (hunts["steps"] == np.concatenate(legs))
+    return Legs(table[:, :INPUTS], table[:, INPUTS], killed)._asdict()
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
-        super().choose(memory, views, actions)
-        slots = np.flatnonzero(memory.tracker.tracks["active"])
-        self.log.append((slots, self.selection.describe(memory.tracker, self.counts(memory), actions)))
 
-
-def play_logged(rules: Rules, options: Mapping[str, Any], seeds: Array) -> tuple[Legs, Array]:
+def play_logged(rules: Rules, options: Mapping[str, Any], purpose: str, seed: int, games: int) -> tuple[Legs, Ints]:
     """The legs of a `perceptron` agent with these options, and its scores."""
-    agent = _LoggingAgent(rules, selection="perceptron", **options)
-    rows, kills, scores = [], [], []
-    for first in range(0, len(seeds), _BATCH):
-        agent.log = []
-        played = play_named(agent, seeds[first : first + _BATCH])[0]
-        scores.append(played["pool"])
-        for leg, (slots, described) in enumerate(agent.log, 1):
-            rows.append(described)
-            kills.append((played["outcome"][slots] == KILL) & (played["legs"][slots] == leg))
-    table = np.concatenate(rows)
-    return Legs(table[:, :INPUTS], table[:, INPUTS], np.concatenate(kills)), np.concatenate(scores)
+    agent = FilterAgent(rules, selection="perceptron", **options)
+    agent.max_batch = 256  # it sets the order of the legs, and so the last digits of the fit
+    result = tuning_result(agent, purpose, seed, games, _log_legs)
+    return Legs(**result.measures), result.scores
 
 
-def untrained_weights(seed: int) -> dict[str, Array]:
+def untrained_weights(seed: int) -> dict[str, Floats]:
     rng = np.random.default_rng(seed)
     return {"hidden": rng.uniform(-1, 1, (HIDDEN, INPUTS + 1)), "output": rng.uniform(-1, 1, HIDDEN + 1)}
 
 
-def fit(weights: Mapping[str, Any], inputs: Array, killed: Array) -> dict[str, Any]:
+def fit(weights: Mapping[str, Any], inputs: Floats, killed: Flags) -> dict[str, Any]:
     """Lower the cross-entropy by Rprop, which follows the gradient's signs alone and so needs no learning rate."""
     shape = np.shape(weights["hidden"])
     flat = np.append(weights["hidden"], weights["output"])
@@ -90,11 +84,10 @@ def train_perceptron(
     games = checks.whole_number("games", games, 1, MAX_GAMES)
     if "selection" in options:
         raise ValueError("the perceptron is itself the selection rule: leave selection out")
-    logged, held_out = seed_series(seed, "perceptron legs", 0, games), seed_series(seed, "threshold", 0, -(-games // 4))
     thresholds = [checks.real_number("threshold", options["threshold"], 0, 1)] if "threshold" in options else THRESHOLDS
     options = {"weights": untrained_weights(seed)} | options
     # A threshold of 0 takes the first candidate, so the log holds bad attacks as well as good ones.
-    legs, _ = play_logged(rules, options | {"threshold": 0}, logged)
+    legs, _ = play_logged(rules, options | {"threshold": 0}, "perceptron legs", seed, games)
     if legs.killed.all() or not legs.killed.any():
         raise ValueError(f"the legs of {games:,} games must hold both kills and misses to learn from: log more games")
     on_step()
@@ -102,6 +95,8 @@ def train_perceptron(
     on_step()
     scores = []
     for threshold in thresholds:
-        scores.append(play_logged(rules, options | {"threshold": threshold}, held_out)[1].mean())
+        scores.append(
+            play_logged(rules, options | {"threshold": threshold}, "threshold", seed, -(-games // 4))[1].mean()
+        )
         on_step()
     return options | {"threshold": thresholds[np.argmax(scores)]}

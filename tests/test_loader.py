@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import baselines
-from baselines.agents.base import UnfitError
+from baselines.agents.base import SHIPPED, UnfitError
+from baselines.agents.neural.kinds import KINDS
 from baselines.agents.registry import AGENTS
 from baselines.cli import main
 
@@ -78,7 +79,7 @@ def test_normalising_and_stacking_wrappers_work():
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_evaluate_policy_runs_every_baseline(name):
-    for env_id in "Pursuit-v0", "PursuitMurky-v0":
+    for env_id in "Pursuit-v0", "PursuitMurky-v0", "PursuitCampaign2-v0":
         env = make_vec_env(env_id, 2, seed=1, observation="state" if name == "oracle" else "sensors")
         try:
             agent = baselines.make(name, env)
@@ -86,10 +87,11 @@ def test_evaluate_policy_runs_every_baseline(name):
             continue
         returns, legs = evaluate_policy(agent, env, 4, return_episode_rewards=True)
         assert len(returns) == 4
-        assert -166 <= min(returns) <= max(returns) < 50
+        hunts = agent.rules.hunts or 1
+        assert -166 * hunts <= min(returns) <= max(returns) < 50 * hunts
         assert min(legs) >= 1
         return
-    pytest.fail(f"{name} plays neither task")
+    assert name in KINDS and not list(SHIPPED.glob(f"{name}.*.npz")), f"{name} plays none of these tasks"
 
 
 @pytest.fixture
@@ -98,11 +100,10 @@ def folder(tmp_path, monkeypatch):
     for name in "junk.zip", "junk.npz":
         (tmp_path / name).write_text("junk")
     np.savez(tmp_path / "other.npz", about=np.arange(3))
-    np.savez(tmp_path / "later.npz", about='{"format": 2}')
+    np.savez(tmp_path / "later.npz", about='{"format": 99}')
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    yield tmp_path
-    sys.modules.pop("my_hunters", None)
+    return tmp_path
 
 
 @pytest.mark.parametrize("word", ["my_hunters:still", "my_hunters:Still", "my_hunters.py:from_env"])
@@ -127,7 +128,7 @@ def test_an_object_in_a_module(word, folder):
         ("junk.zip", "not a model"),
         ("junk.npz", "cannot read"),
         ("other.npz", "cannot read"),
-        ("later.npz", "has format 2"),
+        ("later.npz", "99"),
         ("cpfam", "Did you mean 'cpfams'"),
     ],
 )

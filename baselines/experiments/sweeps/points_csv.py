@@ -8,8 +8,8 @@ from typing import Any
 
 from pursuit_env.version import __version__
 
-from ...evaluation.results import as_text
-from .points import Row, Sweep, setting_text
+from ...evaluation.text import as_text, setting_text
+from .points import Row, Sweep
 
 
 def _setting_cell(value: Any) -> str:

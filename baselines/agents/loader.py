@@ -1,0 +1,255 @@
+"""From a *spec* to the players that it names. Every command, sweep file, `make` and `evaluate` comes through here."""
+
+import copy
+import dataclasses
+import functools
+import hashlib
+import inspect
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gymnasium import spaces
+
+from pursuit_env import PursuitEnv
+from pursuit_env.files import read_text
+from pursuit_env.game import checks
+from pursuit_env.game.actions import ACTIONS, action_count
+from pursuit_env.game.rules import Rules
+from pursuit_env.observations import OBSERVATIONS
+from pursuit_env.tasks import base_env
+
+from .base import Agent, UnfitError
+from .importing import OBJECT_SPEC, blaming, import_object, source_files
+from .player import Player, Wrap, options_of
+from .registry import AGENTS, USERS_AGENTS, build
+from .sb3_models import for_playing, normalised, read_zip
+from .spec_text import split_options
+
+_INTERFACE = {"observation": "observation_space", "actions": "action_space"}
+
+
+def _digests(paths: Iterable[Any]) -> list[str]:
+    files = [path / "policy.npz" if path.is_dir() else path for path in map(Path, paths)]
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()]
+
+
+def _is_file(value: Any, folder: Path) -> bool:
+    looks_like_one = isinstance(value, os.PathLike) or (isinstance(value, str) and re.search(r"[./\\]", value))
+    return bool(looks_like_one) and os.path.exists(folder / os.path.expanduser(value))
+
+
+def run_policies(folder: Path) -> dict[int, Path]:
+    """The policy file of each of a run's training seeds that has one yet."""
+    path = folder / "run.json"
+    try:
+        seeds = [
+            checks.whole_number("a seed", seed, 0) for seed in json.loads(read_text(path, "file", 1 << 20))["seeds"]
+        ]
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot read {str(path)!r} as the description of a run: {error}") from None
+    files = {seed: folder / f"seed-{seed}" / "policy.npz" for seed in seeds}
+    return {seed: file for seed, file in files.items() if file.exists()}
+
+
+def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[tuple[Agent, Path]]:
+    files = [path]
+    if (path / "run.json").exists():
+        if not (by_seed := run_policies(path)):
+            raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
+        if (seed := options.pop("training_seed", None)) is not None and seed not in by_seed:
+            raise ValueError(f"the run {str(path)!r} has the training seeds {list(by_seed)}, and not {seed!r}")
+        files = list(by_seed.values()) if seed is None else [by_seed[seed]]
+    agents = [build("ppo", rules, **options, kind=None, policy=file) for file in files]
+    for agent in agents:
+        agent.name = vars(agent)["policy"].kind
+    return list(zip(agents, files, strict=True))
+
+
+def _made_by(factory: Any, name: str, make_env: Callable[[], Any], options: dict[str, Any]) -> Any:
+    """An object with `predict`, or a class or function that makes one from an env or from nothing, and options."""
+    if not inspect.isclass(factory) and (hasattr(factory, "predict") or not callable(factory)):
+        if options:
+            raise ValueError(f"the agent {name!r} is an object already, so it takes no option {next(iter(options))}")
+        return factory
+    parameters = inspect.signature(factory).parameters.values()
+    takes_env = any(
+        item.name == "env" or (item.default is item.empty and item.kind <= item.POSITIONAL_OR_KEYWORD)
+        for item in parameters
+        if item.name not in options
+    )
+    if not any(item.kind is item.VAR_KEYWORD for item in parameters):
+        for option in options:
+            checks.one_of(f"{name} option", option, [item.name for item in parameters if item.name != "env"])
+    env = [make_env()] if takes_env else []
+    with blaming(f"the agent {name!r}"):
+        return factory(*env, **options)
+
+
+def users_model(
+    spec: Any, make_env: Callable[[], Any], options: Mapping[str, Any], wrapped: bool, folder: Path = Path()
+) -> tuple[Any, list[Path]]:
+    """The object with `predict` for a spec that is not one of ours, and the files that it comes from."""
+    options, files = dict(options), []
+    statistics = options.pop("normalize", None)
+    has_statistics = wrapped or statistics is not None
+    name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
+    if not isinstance(spec, str):
+        if not inspect.isclass(found := spec) and not hasattr(spec, "predict"):
+            raise TypeError(f"an agent must be a spec, or an object or a class with a predict method, not {spec!r}")
+    elif spec in USERS_AGENTS:
+        found = USERS_AGENTS[spec]
+    elif spec.lower().endswith(".zip") and _is_file(spec, folder):
+        files = [folder / os.path.expanduser(spec)]
+        found = read_zip(files[0], has_statistics)
+    elif match := OBJECT_SPEC.fullmatch(spec):
+        place = os.path.join(folder, os.path.expanduser(spec)) if match["module"].endswith(".py") else spec
+        found = import_object(spec if folder == Path() else place)
+        files = source_files(place)
+    elif re.search(r"[./\\:]", spec):
+        raise FileNotFoundError(f"the agent {spec!r} is not a file or folder that exists")
+    else:
+        raise ValueError(f"unknown agent {spec!r}. {checks.suggestion(spec, [*AGENTS, *USERS_AGENTS])}")
+    model = _made_by(found, name, make_env, options)
+    if not callable(getattr(model, "predict", None)):
+        raise TypeError(f"the agent {name!r} gives a {type(model).__name__}, which has no predict method")
+    model = for_playing(model, has_statistics)
+    return (model if statistics is None else normalised(model, statistics)), files
+
+
+def _observation_space(rules: Rules, kind: Any) -> spaces.Space | None:
+    try:
+        return PursuitEnv(**options_of(rules), observation=kind).observation_space
+    except (TypeError, ValueError):  # such as the belief, in a game that has none
+        return None
+
+
+def _interface_of(name: str, model: Any, rules: Rules, given: dict[str, Any], wrapped: bool) -> dict[str, Any]:
+    """A policy's spaces tell its observation and actions. Where they do not, the given options hold."""
+    chosen = dict(given)
+    for option, attribute in _INTERFACE.items():
+        if (space := getattr(model, attribute, None)) is None or (wrapped and option in given):
+            continue
+        kinds: list[Any]
+        if option == "actions":
+            kinds = [kind for kind in ACTIONS if spaces.Discrete(action_count(rules, kind == "offset")) == space]
+        else:
+            offered = (
+                [tuple(space)]
+                if isinstance(space, spaces.Dict)
+                else [*OBSERVATIONS, *filter(None, [given.get(option)])]
+            )
+            kinds = [kind for kind in dict.fromkeys(offered) if _observation_space(rules, kind) == space]
+        if not kinds:
+            raise UnfitError(
+                f"{name} does not fit this game: nothing here has its {attribute}, {space}. Give the env and options "
+                "of its training. A policy that was trained behind wrappers needs baselines.evaluate(..., wrap=...)"
+            )
+        if len(kinds) == 1:
+            chosen[option] = kinds[0]
+        elif option not in given:
+            raise ValueError(f"{name} may have {option} {' or '.join(kinds)}: say which with its option {option}=")
+    return chosen
+
+
+def _can_be_copied(model: Any) -> bool:
+    try:
+        copy.deepcopy(model)
+    except (TypeError, RuntimeError):  # an open file or a session, say: it then plays as it is
+        return False
+    return True
+
+
+def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) -> list[tuple[Agent, Path | None]]:
+    """None, for a spec that names a user's own."""
+    if not isinstance(spec, str) or spec in USERS_AGENTS:
+        return []
+    if spec in AGENTS:
+        return [(build(spec, rules, **options), None)]
+    path = folder / os.path.expanduser(spec)
+    if not spec or not os.path.exists(path) or path.suffix.lower() == ".zip":
+        return []
+    if path.suffix.lower() == ".json":
+        from .filters.recipe_file import read_recipe
+
+        name, recipe = read_recipe(path)
+        return [(build(name, rules, **recipe | options), path)]
+    if path.suffix.lower() == ".py":
+        raise ValueError(f"the agent {spec!r} needs the name of an object in that file, as in {spec}:Agent")
+    return list(_trained(path, rules, dict(options)))
+
+
+def load(
+    spec: Any,
+    rules: Rules,
+    options: Mapping[str, Any] | None = None,
+    interface: Mapping[str, Any] | None = None,
+    *,
+    wrap: Wrap | None = None,
+    folder: Path = Path(),
+) -> list[Player]:
+    """A player for each training seed of a run's folder, and one for any other spec.
+
+    `interface` is the observation and actions for a user's agent whose spaces and options do not tell. Paths start
+    from `folder`. Raises UnfitError if the agent cannot play these rules.
+    """
+    spec = os.fspath(spec) if isinstance(spec, os.PathLike) else spec
+    name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
+    options, interface = dict(options or {}), dict(interface or {})
+    if isinstance(spec, str) and not os.path.exists(folder / spec):
+        spec, inline = split_options(spec)
+        options |= inline
+    named_files = {key: folder / os.path.expanduser(value) for key, value in options.items() if _is_file(value, folder)}
+    contents = sorted((options | {key: _digests([file]) or file for key, file in named_files.items()}).items())
+    if folder != Path():
+        options |= {key: str(file) for key, file in named_files.items()}
+
+    if ours := _our_agents(spec, rules, options, folder):
+        return [
+            Player(
+                agent,
+                rules,
+                name,
+                training_seed=getattr(getattr(agent, "policy", None), "seed", None),
+                identity=repr((_digests([file]) if file else spec, contents)),
+                files=(*filter(None, [file]), *named_files.values()),
+            )
+            for agent, file in ours
+        ]
+    interface |= {key: options.pop(key) for key in _INTERFACE if key in options}
+    make_env = functools.partial(PursuitEnv, **options_of(rules), **interface)
+    model, files = users_model(spec, make_env, options, bool(wrap), folder)
+    identity = repr((name, _digests(files), contents))
+    player = Player(model, rules, name, interface, wrap, identity=identity, files=(*files, *named_files.values()))
+    if isinstance(model, Agent):
+        if differences := rules.differences(model.rules):
+            raise ValueError(f"this {model.name} agent was made for a game with another {', '.join(differences)}")
+        return [dataclasses.replace(player, name=model.name if model is spec else name)]
+    if not isinstance(spec, str) and not inspect.isclass(spec) and hasattr(spec, "predict"):
+        return [player]  # the caller holds this object, and says what it was trained on
+    interface = _interface_of(name, model, rules, interface, bool(wrap))
+    return [dataclasses.replace(player, interface=interface, copied=_can_be_copied(model))]
+
+
+def make(name: Any, env: Any, seed: int | None = 0, **options: Any) -> Any:
+    """The agent of any spec, with stable-baselines3's `predict`. It takes only the public rules from `env`.
+
+    `env` is a single, vector or SB3 env with the observation and actions that the agent plays on. For the named
+    agents those are the defaults, but `oracle` needs "state". `seed` seeds those agents. Of a run's training seeds
+    it gives the first, or the one in the option `training_seed`.
+    """
+    base = base_env(env)
+    offered = {"observation": base.observation_kind, "actions": base.action_kind}
+    reshaped = getattr(base, "observation_space", env.observation_space) != env.observation_space
+    player = load(name, base.rules, options, offered, wrap=(lambda _: env) if reshaped else None)[0]
+    needed = {key: player.interface.get(key) for key in offered}
+    if player.is_native:
+        player.model.reseed(seed)
+        needed = {"observation": player.model.observation, "actions": "cell"}
+    if needed != offered:
+        wanted, found = (" and ".join(f"{key}={kind!r}" for key, kind in side.items()) for side in (needed, offered))
+        raise ValueError(f"{player.name} plays on {wanted}, but this env has {found}")
+    return player.model

@@ -1,0 +1,22 @@
+"""Flags that `play` and `record` share."""
+
+import argparse
+
+from ..viewing.watched_game import BELIEF_VIEWS, Setup
+from .arguments import add_agent_arguments, add_env_arguments, agent_options, env_options
+
+
+def add_viewing_arguments(parser: argparse.ArgumentParser, belief: str, example: str) -> None:
+    add_agent_arguments(parser, example)
+    add_env_arguments(parser)
+    parser.add_argument("--stationary", action="store_true", help="the target never moves")
+    parser.add_argument(
+        "--belief", choices=BELIEF_VIEWS, default=belief, help="the belief drawn (default: %(default)s)"
+    )
+
+
+def setup_of(arguments: argparse.Namespace, agent: str) -> Setup:
+    given = env_options(arguments)
+    if arguments.stationary and given.setdefault("target", "stationary") != "stationary":
+        raise ValueError(f"--stationary contradicts --option target={given['target']}")
+    return Setup(agent, arguments.env, given, agent_options(arguments))

@@ -1,0 +1,73 @@
+"""Several agents on the same hunts, beside the references."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.tasks import task_rules
+
+from ..agents.base import UnfitError
+from ..evaluation.forgetting import forgetting_curve
+from ..evaluation.jobs import Evaluation, play_agents
+from ..evaluation.protocol import evaluations_of
+from ..evaluation.results import Result
+from ..evaluation.store import open_store
+from ..evaluation.tables import Table, table
+from ..evaluation.workers import Workers
+
+REFERENCE, PLANNER = "cpfams", "lookahead"
+DEFAULT_AGENTS = (REFERENCE, "mean-of-cloud", "random-best", PLANNER, "ppo")
+STORE_NAME = "games.progress"
+
+
+class Benchmark:
+    """Making one loads every agent, so that a mistake costs no time. With no `specs`, it takes the usual agents."""
+
+    def __init__(
+        self,
+        specs: Sequence[str] | None,
+        env_id: str,
+        games: int,
+        seed: int,
+        env_options: Mapping[str, Any],
+        agent_options: Mapping[str, Any],
+        note: Callable[[str], Any],
+    ) -> None:
+        self.is_campaign = bool(task_rules(env_id, **env_options).hunts)
+        listed = list(dict.fromkeys(DEFAULT_AGENTS if specs is None else specs))
+        references = [REFERENCE, PLANNER] if self.is_campaign else [REFERENCE]
+        # A reference plays with its defaults, so a listed agent with options does not stand in for it.
+        self._references = {name: name if name in listed and not agent_options else f"{name} " for name in references}
+        unlisted = {key: name for name, key in self._references.items() if key != name}
+        self._agents: dict[str, list[Evaluation]] = {}
+        for key in [*unlisted, *listed]:
+            spec, options = (unlisted[key], {}) if key in unlisted else (key, agent_options)
+            shown = f"{spec}({', '.join(f'{name}={value}' for name, value in options.items())})" if options else spec
+            try:
+                self._agents[key] = evaluations_of(spec, env_id, games, seed, env_options, options, name=shown)
+            except UnfitError as error:
+                if specs is not None and key not in unlisted:
+                    raise
+                note(f"Note: {spec} is left out: {error}")
+        self._listed = [key for key in listed if key in self._agents]
+        every = [evaluation for evaluations in self._agents.values() for evaluation in evaluations]
+        self.hunts = sum(evaluation.hunts for evaluation in every)
+        self.files = [file for evaluation in every for file in evaluation.player.files]
+        self._finished: dict[str, list[Result]] = {}
+
+    def play(self, workers: Workers, cache: Path | None, progress: Callable[[int], Any]) -> None:
+        """With a cache, it goes on where the last one stopped. After an error, the finished agents are still here."""
+        with open_store(cache and cache / STORE_NAME) as store:
+            for key, runs in play_agents(self._agents, workers, store, progress):
+                self._finished[key] = runs
+
+    @property
+    def results(self) -> list[list[Result]]:
+        """Of each listed agent that has finished, one for each training seed."""
+        return [self._finished[key] for key in self._listed if key in self._finished]
+
+    def tables(self, plot: str | None = None) -> list[Table]:
+        """The scores, and in a campaign the forgetting curves."""
+        reference, planner = (self._finished.get(self._references.get(name, "")) for name in (REFERENCE, PLANNER))
+        scores = table(self.results, reference)
+        return [scores, forgetting_curve(self.results, planner, plot)] if self.is_campaign else [scores]

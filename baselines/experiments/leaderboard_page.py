@@ -1,0 +1,170 @@
+"""The leaderboard's page and its pictures."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from pursuit_env.files import replacing
+from pursuit_env.tasks import task_rules
+from pursuit_env.version import __version__
+
+from ..agents.neural.kinds import BELIEF, KINDS, MEMORYLESS
+from ..agents.registry import AGENTS
+from ..evaluation.forgetting import draw_forgetting, forgetting_curve
+from ..evaluation.plots import figure
+from ..evaluation.results import estimate, values_of
+from ..evaluation.text import as_markdown, markdown, percent, processor
+from ..training.curves import draw_curves
+from .benchmark import PLANNER, REFERENCE
+from .leaderboard import SLOW_AGENTS, Board, Row
+
+WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS)
+_LEVELS = (PLANNER, "reflex", REFERENCE)
+
+
+def _name(spec: str) -> str:
+    return f"`{spec}`" if spec in AGENTS else as_markdown(spec)
+
+
+def _gap(first: Row, second: Row) -> str:
+    return f"{estimate('score', first.runs, second.runs):+.1f}"
+
+
+def _task_section(env_id: str, rows: dict[str, Row]) -> str:
+    header = ["agent", "score", "wins %", f"score minus `{REFERENCE}`", "steps a game", "µs a decision", "training"]
+    lines, by_seed = [], []
+    for spec, (runs, policies) in rows.items():
+        steps = values_of("steps", runs)
+        microseconds = 1e6 * sum(result.decision_seconds for result in runs) / steps.sum()
+        lines.append(
+            [
+                _name(spec) + f" ({as_markdown(runs[0].caveat)})" * bool(runs[0].caveat),
+                f"{estimate('score', runs):.1f}",
+                percent(estimate("win_rate", runs)),
+                _gap(rows[spec], rows[REFERENCE]) if REFERENCE in rows and spec != REFERENCE else "",
+                f"{steps.mean():.1f}",
+                f"{microseconds:,.{int(microseconds < 10)}f}",
+                f"{len(runs)} × {policies[0].steps / 1e6:.1f}M" if policies else "",
+            ]
+        )
+        if policies:
+            by_seed.append(f"{_name(spec)} " + ", ".join(f"{result.score.mean:.1f}" for result in runs))
+    notes, rules = [f"Scores by training seed: {'; '.join(by_seed)}."] if by_seed else [], task_rules(env_id)
+    if (threshold := gym.spec(env_id).reward_threshold) is not None:
+        notes.append(
+            f"The `reward_threshold` is {threshold:g}, a score of {threshold / (rules.hunts or 1) + rules.fuel:g}."
+        )
+    return "\n\n".join([f"## {env_id}", markdown(header, lines), "\n".join(notes)]).rstrip()
+
+
+def _same_learner_gaps(board: Board) -> str:
+    """Each memory model minus the memoryless network, where both had the same budget."""
+    gaps = {
+        env_id: {
+            kind: _gap(rows[kind], rows[MEMORYLESS])
+            for kind in KINDS
+            if kind in rows.keys() - {MEMORYLESS, BELIEF}
+            and abs(rows[kind].policies[0].steps / rows[MEMORYLESS].policies[0].steps - 1) < 0.01  # whole rollouts
+        }
+        for env_id, rows in board.items()
+        if MEMORYLESS in rows
+    }
+    kinds = [kind for kind in KINDS if any(kind in found for found in gaps.values())]
+    lines = [
+        [
+            f"`{env_id}`",
+            f"{estimate('score', board[env_id][MEMORYLESS].runs):.1f}",
+            *(found.get(kind, "") for kind in kinds),
+        ]
+        for env_id, found in gaps.items()
+        if found
+    ]
+    return markdown(["task", f"`{MEMORYLESS}`", *(f"`{kind}` minus that" for kind in kinds)], lines) if lines else ""
+
+
+def _headroom(env_id: str, rows: dict[str, Row]) -> list[str]:
+    honest = [spec for spec, row in rows.items() if not row.runs[0].cheats and spec not in SLOW_AGENTS]
+    if not (rival := next((spec for spec in honest if spec in WITHOUT_MEMORY), None)):
+        return [f"`{env_id}`", "", "", ""]
+    return [
+        f"`{env_id}`",
+        _name(honest[0]),
+        _name(rival),
+        "0" if honest[0] == rival else _gap(rows[honest[0]], rows[rival]),
+    ]
+
+
+def _page(board: Board, games: int, command: str, forgetting: str | None, learning: str | None) -> str:
+    slow = {
+        spec: len(row.runs[0].scores) for rows in board.values() for spec, row in rows.items() if spec in SLOW_AGENTS
+    }
+    exceptions = "".join(f" `{name}` is slow, so it plays only the first one in {SLOW_AGENTS[name]}." for name in slow)
+    parts = [
+        "# Leaderboard",
+        f"`{command}` writes this page, here with pursuit-env {__version__}. Every agent plays the same {games:,} "
+        f"hunts of the test set, seed 0, on each task that it can play, rounded up to whole campaigns.{exceptions}",
+        "- Brackets hold 95% intervals, and differences are paired hunt by hunt.\n"
+        "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
+        "and its intervals cover both seeds and games.\n"
+        f"- Times are processor time on one core ({processor()}), with the games played in batches.",
+        "## What memory is worth",
+    ]
+    if gaps := _same_learner_gaps(board):
+        parts += ["The *same-learner gap* compares one trainer, at one budget, with a memory and without.", gaps]
+    if forgetting:
+        parts += [f"![Mean score against the lag, for each campaign]({forgetting})"]
+    parts += [
+        "The *headroom* is the score of the best agent that does not cheat, minus that of the best one that sees only "
+        "the latest observation. It compares different methods, so it holds more than memory.",
+        markdown(
+            ["task", "best honest agent", "best with no memory", "headroom"], map(_headroom, board, board.values())
+        ),
+        *map(_task_section, board, board.values()),
+    ]
+    if learning:
+        parts += [
+            "## Learning curves",
+            "A line for each training seed, from its training games, in which actions are sampled. The level lines "
+            "are from the tables above. A curve that still rises at its end would gain from a larger budget.",
+            f"![Mean score against training steps, for each task]({learning})",
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _draw_learning(axes: Any, env_id: str, rows: dict[str, Row]) -> None:
+    curves = {spec: [policy.curve for policy in row.policies] for spec, row in rows.items() if spec in KINDS}
+    draw_curves(axes, env_id, curves, {name: rows[name].runs[0].score.mean for name in _LEVELS if name in rows})
+
+
+def _curves_of(rows: dict[str, Row]) -> list[Row]:
+    return [row for spec, row in rows.items() if spec in (PLANNER, REFERENCE, *KINDS) or spec not in AGENTS]
+
+
+def _draw_forgetting(axes: Any, env_id: str, rows: dict[str, Row]) -> None:
+    order = [PLANNER, REFERENCE, *KINDS, *rows]  # so that an agent keeps its place in every panel
+    drawn = sorted(_curves_of(rows), key=lambda row: order.index(row.runs[0].agent))
+    draw_forgetting(axes, [forgetting_curve([row.runs]).rows for row in drawn])
+
+
+def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict[str, Row]], None]) -> str | None:
+    """A panel for each task. Gives the link to it."""
+    if not board:
+        return None
+    link, cols = f"images/{page.stem}-{name}.png", min(3, len(board))
+    (page.parent / "images").mkdir(exist_ok=True)
+    with figure(page.parent / link, -(-len(board) // cols), cols) as panels:
+        for axes, (env_id, rows) in zip(panels, board.items(), strict=False):
+            draw(axes, env_id, rows)
+        for axes in panels[len(board) :]:
+            axes.set_visible(False)
+    return link
+
+
+def write_leaderboard(path: Path, board: Board, games: int, command: str) -> None:
+    campaigns = {env_id: rows for env_id, rows in board.items() if task_rules(env_id).hunts and _curves_of(rows)}
+    trained = {env_id: rows for env_id, rows in board.items() if rows.keys() & set(KINDS)}
+    links = _picture(path, "forgetting", campaigns, _draw_forgetting), _picture(path, "curves", trained, _draw_learning)
+    with replacing(path) as scratch:
+        scratch.write_text(_page(board, games, command, *links), encoding="utf-8")
