@@ -30,7 +30,9 @@ def count(text: str) -> int:
 def add_env_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", default="Pursuit-v0", metavar="ID", help=f"{', '.join(TASKS)} (default: %(default)s)")
     parser.add_argument(
-        "--layout", metavar="FILE", help=f"a map of '.' and '#', or one of {', '.join([*BUILT_IN, GENERATED])}"
+        "--layout",
+        metavar="FILE",
+        help=f"a map of '.' and '#', a Moving AI .map, or one of {', '.join([*BUILT_IN, GENERATED])}",
     )
     parser.add_argument(
         "--option",

@@ -10,6 +10,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from pursuit_env.files import check_replaceable
+
 
 def note(message: str) -> None:
     tqdm.write(message, file=sys.stderr)
@@ -35,8 +37,7 @@ def check_writable(flag: str, name: Any, suffixes: Sequence[str] = (), inputs: I
     path, what = Path(name), f"{flag} {os.fspath(name)!r}"
     if suffixes and path.suffix.lower() not in suffixes:
         raise ValueError(f"{what}: its name must end in {' or '.join(suffixes)}")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"{what} is not an ordinary file")
+    check_replaceable(path)
     if any(_is_same(path, stream) for stream in (0, 1, 2)):
         raise ValueError(f"{what} is this command's own input or output stream, and writing would replace it")
     if any(_is_same(path, other) for other in inputs):

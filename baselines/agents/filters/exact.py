@@ -11,7 +11,7 @@ from pursuit_env.game.routes import route_length
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, sea_of
 from pursuit_env.game.sensors import likelihood
-from pursuit_env.game.tracker import Tracker
+from pursuit_env.game.tracker import UNKNOWN, Tracker
 
 from ..base import UnfitError
 from .agent import Filter
@@ -67,7 +67,7 @@ class AgentBeliefs(Beliefs):
         assumed.tracks = tracker.tracks
         if (impossible := self.update()).any():
             lost, restarts = self.probabilities(), tracker.tracks.copy()
-            restarts["active"], restarts["ticks"] = impossible, 0
+            restarts["active"], restarts["ticks"], restarts["hideout"] = impossible, 0, UNKNOWN
             assumed.tracks = restarts
             self.update()
             _place_near(assumed.record, assumed.atlas, restarts, lost, self.totals, np.empty(assumed.rules.water))
