@@ -1,63 +1,95 @@
-"""A particle filter and a Monte Carlo planner, written on `pursuit_env.Model` alone.
+"""A particle filter and a Monte Carlo planner, written on `pursuit_env.Model` alone. It plays every task.
 
 python examples/own_planner.py [GAMES]
+pursuit benchmark --agents cpfams,examples/own_planner.py:Planner
 """
 
 import dataclasses
-import random
 import sys
 
 import gymnasium as gym
+import numpy as np
 
 import pursuit_env
 
 PARTICLES, SAMPLES, LEADS = 300, 30, 4
-
-env = gym.make("Pursuit-v0")
-model = pursuit_env.Model(env, seed=0)  # it knows the rules, and nothing of the game in progress
-chance = random.Random(0)
-cols = model.land.shape[1]
+FIRST_SONAR_READING = 5
 
 
-def update(particles, action, observation):
-    """Move each particle through the leg, then resample them by how well they explain the reading."""
-    row, col, reading, pool = observation.tolist()
-    known = {"attacker": (row, col), "pool": pool, "alerted": particles[0].alerted or reading >= 5}  # 5 to 8: sonar
-    stepped = (model.step(particle, action) for particle in particles)
-    moved = [state for state, _, _, ended in stepped if not ended]  # the real game did not end
-    weights = [model.likelihood(reading, (row, col), state.target) for state in moved]
-    if not any(weights):  # every particle was wrong: start again from any target that explains the reading
-        moved = [model.start() for _ in range(5 * PARTICLES)]
-        weights = [model.likelihood(reading, (row, col), state.target) for state in moved]
-    # A particle drew a reading of its own, so give it the pool and the alert that the real one led to.
-    return [dataclasses.replace(state, **known) for state in chance.choices(moved, weights, k=PARTICLES)]
+class Memory:
+    """What the planner keeps in one game."""
+
+    def __init__(self):
+        self.particles, self.action = None, None
+        self.hideouts = {}  # in a campaign, each boat's latest report
 
 
-def worth(state, action):
-    """One leg's reward, and if the game goes on, a guess at the rest: the kill, less the cost of getting there."""
-    state, _, reward, ended = model.step(state, action)
-    return reward if ended else reward + 40 - 1.5 * len(model.route(state.attacker, state.target))
+class Planner:
+    def __init__(self, env, seed=0):
+        self.model = pursuit_env.Model(env, seed=seed)  # it knows the rules, and nothing of the game in progress
+        self.random = np.random.default_rng(seed)
+        self.cols = self.model.land.shape[1]
+        self.is_campaign = self.model.start().boat is not None
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=True):
+        """As in stable-baselines3: the actions for a batch of observations, and the state to pass back."""
+        observations = np.atleast_2d(observation)
+        memories = list(state or [None] * len(observations))
+        starts = np.broadcast_to(False if episode_start is None else episode_start, len(observations))
+        for slot, seen in enumerate(observations):
+            if starts[slot] or memories[slot] is None:
+                memories[slot] = Memory()
+            self.observe(memories[slot], seen)
+            memories[slot].action = self.plan(memories[slot].particles)
+        return np.array([memory.action for memory in memories]).reshape(np.shape(observation)[:-1]), memories
+
+    def observe(self, memory, observation):
+        boat, reported, row, col = observation[4:8].tolist() if self.is_campaign else (0, 0, 0, 0)
+        if reported:  # a campaign's next hunt has begun
+            memory.hideouts[reported] = row, col
+        if reported or memory.particles is None:
+            memory.particles = self.model.start(observation, n=PARTICLES, hideout=memory.hideouts.get(boat))
+        else:
+            memory.particles = self.update(memory.particles, memory.action, observation)
+
+    def update(self, particles, action, observation):
+        """Move the particles through the leg, then resample them by how well they explain the reading."""
+        model, attacker, (reading, pool) = self.model, observation[:2], observation[2:4].tolist()
+        moved, _, _, ended = model.step(particles, action)
+        weights = model.likelihood(reading, attacker, moved.target) * ~ended  # the real game did not end
+        while not weights.any():  # every particle was wrong: start again from any target that explains the reading
+            moved = model.start(observation, n=5 * PARTICLES)
+            weights = model.likelihood(reading, attacker, moved.target)
+        totals = weights.cumsum()  # systematic resampling
+        chosen = moved[totals.searchsorted((np.arange(PARTICLES) + self.random.random()) * (totals[-1] / PARTICLES))]
+        # A particle drew a reading of its own, so give it the pool and the alert that the real one led to.
+        return dataclasses.replace(chosen, pool=pool, alerted=particles.alerted[0] or reading >= FIRST_SONAR_READING)
+
+    def plan(self, particles):
+        """Try going half way and all the way to a few particles, each against the same sample of states."""
+        sample = self.random.integers(PARTICLES, size=SAMPLES)
+        routes = [self.model.route(particles.attacker[0], target) for target in particles.target[sample[:LEADS]]]
+        squares = {route[index] for route in routes for index in ((len(route) - 1) // 2, -1)}
+        actions = np.array(sorted(row * self.cols + col for row, col in squares))
+        states, _, rewards, ended = self.model.step(particles[sample.repeat(len(actions))], np.tile(actions, SAMPLES))
+        # Where the game goes on, guess at the rest: the kill, less the cost of getting there.
+        worth = rewards + ~ended * (40 - 1.5 * self.model.route_length(states.attacker, states.target))
+        return actions[worth.reshape(SAMPLES, -1).sum(axis=0).argmax()]
 
 
-def plan(particles):
-    """Try going half way and all the way to a few particles, each against the same sample of states."""
-    routes = [model.route(state.attacker, state.target) for state in chance.sample(particles, LEADS)]
-    squares = sorted({route[index] for route in routes for index in ((len(route) - 1) // 2, -1)})
-    sample = chance.sample(particles, SAMPLES)
-    actions = [row * cols + col for row, col in squares]
-    return max(actions, key=lambda action: sum(worth(state, action) for state in sample))
+def main(games):
+    env = gym.make("Pursuit-v0")
+    planner, scores = Planner(env), []
+    for game in range(games):
+        observation, info = env.reset(seed=game)
+        state, ended = None, False
+        while not ended:
+            action, state = planner.predict(observation, state)
+            observation, _, ended, _, info = env.step(action)
+        scores.append(info["score"])
+        print(f"game {game}: {info['outcome']}, score {info['score']}")
+    print(f"mean score {np.mean(scores):.1f}")
 
 
-scores = []
-for game in range(int(sys.argv[1]) if sys.argv[1:] else 10):
-    observation, info = env.reset(seed=game)
-    particles = [model.start(observation) for _ in range(PARTICLES)]
-    while True:
-        action = plan(particles)
-        observation, _, ended, _, info = env.step(action)
-        if ended:
-            break
-        particles = update(particles, action, observation)
-    scores.append(info["score"])
-    print(f"game {game}: {info['outcome']}, score {info['score']}")
-print(f"mean score {sum(scores) / len(scores):.1f}")
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 10)

@@ -1,29 +1,38 @@
 """The rules as a generative model, for your own filters and planners."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NoReturn, overload
 
 import numpy as np
 
 from .game import checks
 from .game.actions import checked_action
+from .game.arrays import Flags, Floats, Ints
 from .game.batch import Batch, GameOverError, checked_cell
-from .game.jit import Array
-from .game.leg import RUNNING, UNPINNED
-from .game.queries import land_of, reading_likelihood, route_squares
+from .game.leg import GAME, RUNNING, UNPINNED
+from .game.queries import fill_cells, fill_likelihoods, fill_route_lengths, land_of, route_squares
 from .game.random_streams import seed_word
+from .game.rules import MAX_FUEL
+from .game.sea import Atlas
 from .game.sensors import READINGS
+from .game.simulation import FINE, move_targets, start_states, step_states
 from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, reseed_game, start_on_own_map, step_one
 from .game.tracker import UNKNOWN, Tracker, checked_views
+from .game.view import BOAT, SENSOR_WIDTH, sensor_width
 from .state import Square, State, capture, restore
+from .state_batch import FIELDS, STATE_BYTES, Chart, States, blank_fields, kernel_array
 from .tasks import base_env
+
+_FIRST_SLOT = np.zeros(1, np.int64)
 
 
 class Model:
     """The game of `env`, with its kind of action, run by the same compiled rules. It never looks at `env`'s game.
 
+    It takes one `State`, or a batch, `States`, which is far faster for each state.
     All draws come from `seed`, so stepping a real game's state does not reveal that game's future.
-    Where maps are generated, `land`, `route` and `likelihood` use the map of the state last made or stepped.
-    Of a campaign it plays one hunt.
+    Where maps are generated, a batch is on one map, and `land`, `route`, `route_length` and `likelihood` use the map
+    of the states last made or stepped. Of a campaign it plays one hunt.
     """
 
     def __init__(self, env: Any, seed: int | None = None) -> None:
@@ -32,25 +41,50 @@ class Model:
         self._tracker = Tracker(base.rules, 1)
         self._record = base.rules.record()
         self._random = np.random.PCG64(None if seed is None else int(seed_word(seed)))
-        self._batch.start(np.zeros(1, np.int64), self._random.random_raw(1))
+        self._batch.start(_FIRST_SLOT, self._random.random_raw(1))
+        self._chart: Chart | None = None  # of the last batch; None where the map is that of `_batch`
 
     @property
-    def land(self) -> Array:
+    def land(self) -> Flags:
         """The map, `[row, col]`, True on land."""
-        return land_of(self._batch.atlas, 0)
+        return land_of(self._atlas(), 0)
 
-    def start(self, observation: Any = None, *, hideout: Square | None = None) -> State:
-        """Draw a starting state; given a hunt's first sensor observation, one that agrees with it.
+    @overload
+    def start(self, observation: Any = None, n: None = None, *, hideout: Square | None = None) -> State: ...
+
+    @overload
+    def start(self, observation: Any = None, n: int = ..., *, hideout: Square | None = None) -> States: ...
+
+    def start(self, observation: Any = None, n: int | None = None, *, hideout: Square | None = None) -> State | States:
+        """Draw a starting state, or a batch of `n`; given a hunt's first sensor observation, ones that agree with it.
 
         The target starts where that observation's own report puts its boat, or else on `hideout`, an earlier report's
         square, or else anywhere.
         """
+        if n is not None:
+            n = checks.whole_number("n", n, 1)
+            checks.fits_in_memory(f"{n:,} states", n * (STATE_BYTES + 8 * (self._batch.rules.boats or 0)))
+        pins = self._start_one(observation, hideout)
+        if n is None:
+            self._chart = None
+            return capture(self._batch)
+        chart = self._chart = self._chart_of_one()
+        games, fields, campaigns = np.zeros(n, GAME), blank_fields(n), self._batch.campaigns
+        start_states(chart.record, chart.atlas, self._seed(), pins, games, fields)
+        if campaigns is not None:
+            progress, hideouts = campaigns = campaigns[0].repeat(n), campaigns[1].repeat(n, 0)
+            hideouts["cell"] = np.random.Generator(self._random).integers(chart.rules.water, size=hideouts.shape)
+            hideouts["cell"][:, progress["boat"][0] - 1] = games["target"]["cell"]
+        return States._of(fields, games, chart, campaigns)
+
+    def _start_one(self, observation: Any, hideout: Square | None) -> tuple[int, int, int]:
+        """Start the batch of one, and give the cells that the observation pins."""
         batch, seeds = self._batch, self._random.random_raw(1)
         if observation is None:
             if hideout is not None:
                 raise ValueError("a hideout needs the hunt's first observation too")
-            batch.start(np.zeros(1, np.int64), seeds)
-            return capture(batch)
+            batch.start(_FIRST_SLOT, seeds)
+            return UNPINNED, UNPINNED, UNPINNED
         views, _ = checked_views(observation, batch.view_width, "sensors")
         if len(views) != 1:
             raise ValueError(f"expected one observation, not a batch of {len(views)}")
@@ -62,7 +96,7 @@ class Model:
         if target == attacker:
             raise ValueError(f"the hideout {hideout} is the attacker's own square")
         if batch.campaigns is not None:
-            batch.start(np.zeros(1, np.int64), self._random.random_raw(1))
+            batch.start(_FIRST_SLOT, self._random.random_raw(1))
             batch.episodes["boat"] = track["boat"]
         if batch.rules.generated:
             for mine, seen in zip(batch.atlas, self._tracker.atlas, strict=True):
@@ -70,31 +104,171 @@ class Model:
         start_on_own_map(batch.setups, batch.atlas, batch.games, seeds[0], (attacker, target, UNPINNED))
         if batch.campaigns is not None:
             batch.campaigns[1]["cell"][0, track["boat"] - 1] = batch.games["target"]["cell"][0]
-        return capture(batch)
+        return attacker, target, UNPINNED
 
-    def step(self, state: State, action: Any) -> tuple[State, Array, float, bool]:
-        """Draw one leg: the next state, its sensor observation, the reward, and whether the hunt has ended."""
+    def stack(self, states: Iterable[State | States]) -> States:
+        """One batch of these states and batches, which are on one map. `stack([state])[[0] * n]` repeats a state."""
+        parts = [self._as_batch(part) for part in states]
+        if not parts:
+            raise ValueError("stack needs at least one state")
+        chart = parts[0]._chart
+        if not all(part._chart is chart or np.array_equal(part._chart.land, chart.land) for part in parts):
+            raise ValueError("these states are on different maps, and a batch belongs to one")
+        campaigns: Any = None
+        if chart.rules.boats:
+            campaigns = tuple(map(np.concatenate, zip(*(part._campaigns or () for part in parts), strict=True)))
+        fields = map(np.concatenate, zip(*(part._fields() for part in parts), strict=True))
+        return States._of(fields, np.concatenate([part._games for part in parts], dtype=GAME), chart, campaigns)
+
+    @overload
+    def step(self, state: State, action: Any) -> tuple[State, Ints, float, bool]: ...
+
+    @overload
+    def step(self, state: States, action: Any) -> tuple[States, Ints, Floats, Flags]: ...
+
+    def step(self, state: State | States, action: Any) -> tuple[Any, Ints, Any, Any]:
+        """Draw one leg: the next state, its sensor observation, the reward, and whether the hunt has ended.
+
+        A batch takes an action for each state, or one for all. Its ended states stay as they are, with a reward of 0.
+        """
+        if isinstance(state, States):
+            return self._step_batch(state, action)
         batch = self._batch
         action = checked_action(action, batch.action_count)
         restore(state, batch)
+        self._chart = None
         if batch.games["outcome"][0] != RUNNING:
             raise GameOverError("the game in this state has ended")
-        reseed_game(batch.games, np.uint64(self._random.random_raw()))
+        reseed_game(batch.games, self._seed())
         view = np.empty(batch.view_width, np.int64)
         result = step_one(batch.setups, batch.atlas, batch.games, action, view)
         if batch.campaigns is not None:
             view = batch.views()[0]
         return capture(batch), view, float(result >> REWARD_SHIFT), result & OUTCOME_MASK != RUNNING
 
-    def likelihood(self, reading: int, attacker: Square, target: Square) -> float:
-        """The probability of a reading, 0 to 8, with the submarines on these squares. On one square there is none."""
-        reading = checks.whole_number("reading", reading, 0, READINGS - 1)
-        here, there = self._cell("attacker", attacker), self._cell("target", target)
-        return 0.0 if here == there else reading_likelihood(self._record, self._batch.atlas, here, there, reading)
+    def _step_batch(self, states: States, actions: Any) -> tuple[States, Ints, Floats, Flags]:
+        batch, chart, size = self._batch, self._as_batch(states)._chart, len(states)
+        actions = kernel_array("actions", actions, (size,))
+        games, fields = np.empty(size, GAME), blank_fields(size)
+        views, rewards, ended = np.empty((size, batch.view_width), np.int64), np.empty(size), np.empty(size, np.bool_)
+        wrong = step_states(
+            chart.record, chart.atlas, self._seed(), states._games, states._fields(),
+            actions, batch.action_count, batch.offsets, games, fields, views, rewards, ended,
+        )  # fmt: skip
+        if wrong != FINE:
+            self._refuse(states, wrong, actions[wrong])
+        if states._campaigns is not None:
+            views[:, SENSOR_WIDTH : sensor_width(batch.rules)] = 0  # a report comes only before a hunt's first leg
+            views[:, BOAT] = states._campaigns[0]["boat"]
+        if batch.rules.generated:
+            views[:, sensor_width(batch.rules) :] = chart.land.ravel().astype(np.int64)
+        return States._of(fields, games, chart, states._campaigns), views, rewards, ended
+
+    def move_target(self, state: Any, ticks: Any) -> Any:
+        """Draw the target's motion alone, in a `State` or a batch: the attacker meets nothing, and pays nothing."""
+        states = self._as_batch(state)
+        chart, size = states._chart, len(states)
+        ticks = _within("ticks", kernel_array("ticks", ticks, (size,)), MAX_FUEL)
+        games, fields = np.empty(size, GAME), blank_fields(size)
+        wrong = move_targets(
+            chart.record, chart.atlas, self._seed(), states._games, states._fields(), ticks, games, fields
+        )
+        if wrong != FINE:
+            self._refuse(states, wrong)
+        moved = States._of(fields, games, chart, states._campaigns)
+        return moved if state is states else moved[0]
+
+    def likelihood(self, reading: Any, attacker: Any, target: Any) -> Any:
+        """The probability of a reading, 0 to 8, with the submarines on these squares. On one square there is none.
+
+        Arrays of readings and of squares, `[..., 2]`, broadcast together and give an array.
+        """
+        readings = _within("reading", _integers("reading", reading), READINGS - 1)
+        cells = self._cells("attacker", attacker), self._cells("target", target)
+        shape, (readings, attackers, targets) = _broadcast(readings, *cells)
+        out = np.empty(shape)
+        fill_likelihoods(self._record, self._atlas(), readings, attackers, targets, out.reshape(-1))
+        return out if shape else out.item()
 
     def route(self, start: Square, destination: Square) -> list[Square]:
         """The square after each move from one water square to another."""
-        return route_squares(self._batch.atlas, 0, self._cell("start", start), self._cell("destination", destination))
+        first, last = self._cells("start", start), self._cells("destination", destination)
+        if first.ndim or last.ndim:
+            raise TypeError("route takes one start and one destination, each a pair (row, col); see route_length")
+        return route_squares(self._atlas(), 0, first.item(), last.item())
 
-    def _cell(self, name: str, square: Square) -> int:
-        return checked_cell(self._batch.atlas, 0, name, square)
+    def route_length(self, start: Any, destination: Any) -> Any:
+        """The moves from one water square to another. Arrays of squares, `[..., 2]`, broadcast and give an array."""
+        shape, (starts, goals) = _broadcast(self._cells("start", start), self._cells("destination", destination))
+        out = np.empty(shape, np.int64)
+        fill_route_lengths(self._atlas(), starts, goals, out.reshape(-1))
+        return out if shape else out.item()
+
+    def _seed(self) -> np.uint64:
+        return np.uint64(self._random.random_raw())
+
+    def _atlas(self) -> Atlas:
+        return (self._chart or self._batch).atlas
+
+    def _chart_of_one(self) -> Chart:
+        """The map of the batch of one."""
+        rules, last = self._batch.rules, self._chart
+        if last and not rules.generated:
+            return last
+        land = land_of(self._batch.atlas, 0)
+        return last if last and np.array_equal(land, last.land) else Chart(rules, land)
+
+    def _as_batch(self, states: State | States) -> States:
+        """A batch of this model's game, whose map is the present one from here on."""
+        batch = self._batch
+        if not isinstance(states, States):
+            restore(states, batch)
+            fields = [np.array([getattr(states, name)], kind) for name, (_, kind) in FIELDS.items()]
+            campaigns = batch.campaigns and (batch.campaigns[0].copy(), batch.campaigns[1].copy())
+            states = States._of(fields, batch.games.copy(), self._chart_of_one(), campaigns)
+        rules = states._chart.rules
+        if rules is not batch.rules and rules != batch.rules:
+            raise ValueError(f"these states are from a game with another {', '.join(batch.rules.differences(rules))}")
+        self._chart = states._chart
+        return states
+
+    def _refuse(self, states: States, index: int, action: int = 0) -> NoReturn:
+        """Say what is wrong at an index that a kernel refused, in the words of the checks on one state."""
+        try:
+            restore(states[index], self._batch)
+            checked_action(action, self._batch.action_count)
+        except ValueError as error:
+            raise ValueError(f"state {index} of the batch: {error}") from None
+        raise ValueError(f"state {index} of the batch has the attacker and the target on one cell")
+
+    def _cells(self, name: str, squares: Any) -> Ints:
+        array = _integers(name, squares)
+        if array.shape[-1:] != (2,):
+            error = ValueError if array.ndim else TypeError
+            raise error(f"{name} must be a pair (row, col), or an array of pairs, not of shape {array.shape}")
+        atlas, pairs, cells = self._atlas(), array.reshape(-1, 2), np.empty(array.shape[:-1], np.int64)
+        if (wrong := fill_cells(atlas, pairs, cells.reshape(-1))) >= 0:
+            checked_cell(atlas, 0, f"{name}[{wrong}]" if cells.ndim else name, pairs[wrong])
+        return cells
+
+
+def _integers(name: str, values: Any) -> Ints:
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"{name} must be integers, not {array.dtype if array.ndim > 1 else repr(values)}")
+    return array.astype(np.int64, order="C")
+
+
+def _within(name: str, values: Ints, high: int) -> Ints:
+    for value in (values.min(initial=0), values.max(initial=0)) if values.ndim else (values.item(),):
+        checks.whole_number(name, value, 0, high)
+    return values
+
+
+def _broadcast(*arrays: Ints) -> tuple[tuple[int, ...], list[Ints]]:
+    """The shape of these arrays together, and each of them flat: as long as that shape, or one entry for all."""
+    shape = np.broadcast(*arrays).shape
+    return shape, [
+        array.reshape(-1) if array.size == 1 or array.shape == shape else np.broadcast_to(array, shape).flatten()
+        for array in arrays
+    ]
