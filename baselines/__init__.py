@@ -5,7 +5,23 @@ from .agents.registry import register
 from .evaluation.comparison import Comparison, compare
 from .evaluation.forgetting import forgetting_curve
 from .evaluation.protocol import evaluate
+from .evaluation.references import references
 from .evaluation.results import Result
 from .evaluation.tables import Table, table
+from .experiments.suites import suite
+from .training.runs import train
 
-__all__ = ["Comparison", "Result", "Table", "compare", "evaluate", "forgetting_curve", "make", "register", "table"]
+__all__ = [
+    "Comparison",
+    "Result",
+    "Table",
+    "compare",
+    "evaluate",
+    "forgetting_curve",
+    "make",
+    "references",
+    "register",
+    "suite",
+    "table",
+    "train",
+]

@@ -1,4 +1,4 @@
-"""The policies in the package, and the leaderboard."""
+"""The policies in the package, and their stored results."""
 
 import gymnasium as gym
 import numpy as np
@@ -7,12 +7,11 @@ from common import python
 
 import baselines
 from baselines.agents.base import UnfitError
-from baselines.agents.neural.agent import SHIPPED, shipped_files
-from baselines.agents.neural.inputs import KINDS
+from baselines.agents.neural.agent import SHIPPED, shipped_files, shipped_name
+from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
-from baselines.cli import main
-from baselines.experiments import standings
-from pursuit_env.tasks import TASKS, task_rules
+from baselines.evaluation.references import read_references
+from pursuit_env.tasks import SINGLE_HUNTS, TASKS, task_rules
 
 
 @pytest.mark.parametrize(
@@ -28,7 +27,7 @@ def test_a_policy_keeps_its_score(name, env_id, games, floor):
     assert baselines.evaluate(name, env_id, games=games).score.mean >= floor
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", SINGLE_HUNTS)
 def test_every_task_has_ppo_a_policy_that_remembers_and_a_threshold_beyond_cpfams(env_id):
     seeds = {kind: list(shipped_files(kind, env_id)) for kind in KINDS}
     assert seeds["ppo"] == [1, 2, 3]
@@ -40,17 +39,37 @@ def test_every_task_has_ppo_a_policy_that_remembers_and_a_threshold_beyond_cpfam
 
 def test_each_file_holds_what_its_name_says():
     files = list(SHIPPED.glob("*.npz"))
-    assert 0 < sum(file.stat().st_size for file in files) < 10_000_000
+    assert 0 < sum(file.stat().st_size for file in SHIPPED.rglob("*.*")) < 25_000_000
     for file in files:
         policy = read_policy(file)
-        assert file.name == f"{policy.kind}.{policy.env_id}.{policy.seed}.npz"
+        assert file.name == f"{shipped_name(policy.kind, policy.auxiliary)}.{policy.env_id}.{policy.seed}.npz"
         assert not policy.differences(task_rules(policy.env_id))
         assert policy.curve[-1, 0] == policy.steps
 
 
+@pytest.mark.parametrize(("env_id", "spec"), [(env_id, spec) for env_id in TASKS for spec in read_references(env_id)])
+def test_each_first_seed_replays_its_stored_games(env_id, spec):
+    stored, played = baselines.references(env_id, games=60)[spec], baselines.evaluate(spec, env_id, games=60)
+    assert [run.training_seed for run in stored] == [1, 2, 3]
+    for name in "seeds", "scores", "outcomes", "steps", "lags", "caveat":
+        np.testing.assert_array_equal(getattr(stored[0], name), getattr(played, name))
+    reference, policy = read_references(env_id)[spec], baselines.make(spec, gym.make(env_id)).policy
+    np.testing.assert_array_equal(reference.curves[0], policy.curve)
+    assert reference.steps == policy.steps
+
+
+def test_an_old_policy_fits_only_the_default_of_a_later_option():
+    file = shipped_files("ppo", "PursuitMurky-v0")[1]
+    assert "boats" not in read_policy(file).rules
+    with pytest.raises(UnfitError, match="another boats"):
+        baselines.make("ppo", gym.make("PursuitCampaign2-v0"), policy=file, transfer=True)
+
+
 def test_the_default_comparison_has_ppo_and_needs_no_torch():
     code = "import sys; sys.modules['torch'] = None; from baselines.cli import main; main(['benchmark', '--games=5'])"
-    assert "\nppo " in python("-c", code)
+    code += "; main(['benchmark', '--games=5', '--env=PursuitNoisy-v0', '--agents=ppo-lstm,ppo-belief'])"
+    printed = python("-c", code)
+    assert all(f"\n{name} " in printed for name in ("ppo", "ppo-lstm", "ppo-belief"))
 
 
 def test_a_policy_refuses_a_task_that_it_does_not_fit():
@@ -85,34 +104,3 @@ def test_only_the_lstm_depends_on_the_past(name, remembers):
     with_past = agent.predict(observations, state)[0]
     _, state = agent.predict(envs.reset(seed=1000)[0])
     assert (agent.predict(observations, state)[0] != with_past).any() == remembers
-
-
-def test_the_leaderboard_agrees_with_evaluate_and_resumes(tmp_path, monkeypatch, capsys):
-    page, task = tmp_path / "board.md", "PursuitMurky-v0"
-    words = ["leaderboard", f"--envs={task}", "--agents=cpfams,ppo,ppo-lstm,oracle", "--games=200"]
-    assert main(words) == 2
-    assert "give --out" in capsys.readouterr().err
-    words += [f"--out={page}", f"--cache={tmp_path}"]
-    assert main(words) == 0
-    text = page.read_text(encoding="utf-8")
-    lstm, plain = (
-        [baselines.evaluate(name, task, games=200, agent_options={"training_seed": seed}) for seed in (1, 2, 3)]
-        for name in ("ppo-lstm", "ppo")
-    )
-    gap = f"{baselines.compare(lstm, plain).score:+.1f}"
-    assert f"| `{task}` | `ppo-lstm` | `ppo` | {gap} | {gap} |" in text
-    assert f"| `cpfams` | {baselines.evaluate('cpfams', task, games=200).score:.1f} |" in text
-    assert "`oracle` (cheats)" in text
-    assert (tmp_path / "images/board-curves.png").read_bytes().startswith(b"\x89PNG")
-
-    stale = dict(np.load(tmp_path / f"cpfams.{task}.npz"))
-    np.savez(tmp_path / f"cpfams.{task}.npz", **(stale | {"scores": stale["scores"] + 1}))
-    in_full = []
-
-    def evaluate(agent, env_id, games, **options):
-        in_full.extend([agent.name] * (games == 200))
-        return baselines.evaluate(agent, env_id, games=games, **options)
-
-    monkeypatch.setattr(standings, "evaluate", evaluate)
-    assert main(words) == 0
-    assert in_full == ["cpfams"]

@@ -5,177 +5,129 @@ perceptron and cpfams-tuned need no torch. For them --out is a .json file, and -
 agent's own options."""
 
 import argparse
-import dataclasses
-import itertools
 import shlex
-import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from pursuit_env.game import checks
-from pursuit_env.game.maps import BUILT_IN, GENERATED, load_map, map_text
 
-from ..agents.base import UnfitError
-from ..agents.neural.agent import TrainedAgent
-from ..agents.neural.inputs import KINDS
-from ..agents.registry import build
-from ..evaluation.comparison import compare
-from ..evaluation.protocol import MAX_GAMES, evaluate
-from ..evaluation.results import Result
-from ..evaluation.workers import Workers, open_workers
-from ..training.config import SETTINGS, TrainingConfig
-from ..training.runs import PLAN_NAME, Run
+from ..agents.neural.kinds import AUXILIARIES, CRITICS, KINDS, MEMORIES
+from ..agents.spec_text import key_values
+from ..evaluation.jobs import MAX_GAMES
+from ..evaluation.workers import open_workers
+from ..experiments.suites import BUDGETS, suite, trained_on
+from ..training.closing import VALIDATION_SEED, ClosingComparison
+from ..training.config import CAMPAIGN_SETTINGS, SETTINGS, TrainingConfig
+from ..training.folders import CONFIG_NAME, Run
+from ..training.runs import checked_folder, train
 from ..training.tuning.trainers import TRAINERS
 from . import train_recipe
-from .arguments import add_env_arguments, add_worker_arguments, env_options, key_values, progress_bar
-from .tables import results_table
+from .arguments import add_env_arguments, add_worker_arguments, count, env_options
+from .output import note, progress_bar
 
-RIVALS = ("cpfams", "lookahead")
-_VALIDATION_SEED = 1
 _PROGRESS_LINES = 10
+_FOR_PPO_ALONE = ("memory", "memory_option", "critic", "auxiliary", "suite", "device")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, repeated = parser.add_argument, {"action": "append", "default": [], "metavar": "KEY=VALUE"}  # type: Any, Any
+    add("--memory", metavar="MODEL", help=f"{', '.join(MEMORIES)}, or your own as FILE.py:CLASS (default: none)")
+    add("--memory-option", **repeated, help="a keyword argument of the memory model, such as size=128; may be repeated")
+    add("--agent", metavar="NAME", help=f"in place of --memory: {', '.join([*KINDS, *TRAINERS])}")
+    add("--critic", choices=CRITICS, help="privileged: the value network sees the hidden state")
+    add("--auxiliary", choices=AUXILIARIES, help="privileged: also learn to predict the target, or the exact belief")
+    add_env_arguments(parser)
+    parser.set_defaults(env=_Default(TrainingConfig.env_id))
+    add("--suite", metavar="NAME", help=f"train on every task of {', '.join(BUDGETS)}, at its budget")
+    add("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})")
+    add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
+    add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
+    add("--resume", metavar="FOLDER", help="go on with a run; --steps and --seeds may add to it")
+    usual = ", ".join(f"{name}={row[0]}" for name, row in SETTINGS.items())
+    in_campaigns = ", ".join(f"{name}={value}" for name, value in CAMPAIGN_SETTINGS.items())
+    add("--set", **repeated, help=f"a setting of PPO; may be repeated: {usual}. In a campaign {in_campaigns}")
+    add("--device", metavar="NAME", help="torch's, such as cuda (default: cpu)")
+    add("--tensorboard", action="store_true", help="also log there, in each seed's folder")
+    add("--games", type=count, default=2000, metavar="N", help="of the closing comparison; 0 skips it (default: 2000)")
+    add_worker_arguments(parser)
+    parser.epilog = (
+        "example:\n"
+        "  pursuit train --memory gru --env PursuitNoisy-v0 --steps 3e6 --seeds 1,2,3 --workers 3 --out runs/gru\n"
+        "  pursuit benchmark --env PursuitNoisy-v0 --agents runs/gru,ppo,lookahead"
+    )
 
 
 class _Default(str):
     """A value that the user did not give."""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--agent", metavar="NAME", help=f"{', '.join([*KINDS, *TRAINERS])} (default: {TrainingConfig.agent})"
-    )
-    add_env_arguments(parser)
-    parser.set_defaults(env=_Default(TrainingConfig.env_id))
-    parser.add_argument(
-        "--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})"
-    )
-    parser.add_argument("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1)")
-    parser.add_argument("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
-    parser.add_argument("--resume", metavar="FOLDER", help="go on with a run; --steps and --seeds may add to it")
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="KEY=VALUE",
-        help="a setting of PPO; may be repeated: " + ", ".join(f"{name}={row[0]}" for name, row in SETTINGS.items()),
-    )
-    parser.add_argument("--tensorboard", action="store_true", help="also log there, in each seed's folder")
-    parser.add_argument(
-        "--games", type=count, default=2000, metavar="N", help="of the closing comparison; 0 skips it (default: 2000)"
-    )
-    add_worker_arguments(parser)
-    parser.epilog = (
-        "example:\n"
-        "  pursuit train --agent ppo-lstm --env PursuitNoisy-v0 --steps 3e6 --seeds 1,2,3 --workers 3 --out runs/lstm\n"
-        "  pursuit benchmark --env PursuitNoisy-v0 --agents runs/lstm,ppo,lookahead"
-    )
-
-
-def count(text: str) -> int:
-    if not float(text).is_integer():
-        raise ValueError(text)
-    return int(float(text))
-
-
 def seed_list(text: str) -> list[int]:
     return [int(word) for word in text.split(",")]
 
 
-def _plan_fields(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Those that were given. A map file is read now, so that the run does not depend on it later."""
-    options = env_options(arguments)
-    if options.get("layout", GENERATED) not in (*BUILT_IN, GENERATED):
-        options["layout"] = map_text(load_map(options["layout"]))
-    given = {"agent": arguments.agent, "env_id": arguments.env, "steps": arguments.steps, "env_options": options}
-    given["settings"] = key_values("--set", arguments.set)
-    return {name: value for name, value in given.items() if value not in (None, {}) and not isinstance(value, _Default)}
+class _Progress(ExitStack):
+    """A bar for each run in turn. A log file shows no bar, and gets a few lines."""
+
+    run: Run | None = None
+
+    def __call__(self, run: Run, steps: int, score: float | None) -> None:
+        config, total = run.config, run.config.last_step * len(run.seeds)
+        if score is None:
+            self.close()
+            where = shlex.quote(str(run.folder))
+            print(f"Training {config.name} on {config.env_id} for {config.last_step:,} steps, in {where}", flush=True)
+            self.run, self._bar, self._lines = run, self.enter_context(progress_bar(total, "steps")), 0
+            return
+        self._bar.set_postfix_str(f"score {score:.1f}", refresh=False)
+        self._bar.update(steps - self._bar.n)
+        if self._bar.disable and (lines := _PROGRESS_LINES * steps // total) > self._lines:
+            self._lines = lines
+            note(f"{steps:,} of {total:,} steps, score {score:.1f}")
 
 
-def _resumed_run(arguments: argparse.Namespace) -> Run:
-    run = Run.open(arguments.resume)
-    if arguments.out is not None and Path(arguments.out).resolve() != run.folder.resolve():
+def _training_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    resume, out = arguments.resume, arguments.out
+    if resume is not None and out is not None and Path(out).resolve() != Path(resume).resolve():
         raise ValueError("a resumed run stays in its folder: leave out --out")
-    given = _plan_fields(arguments)
-    for name in given.keys() & {"env_options", "settings"}:
-        given[name] = getattr(run.plan, name) | given[name]
-    plan = dataclasses.replace(run.plan, **given)
-    for name in given.keys() - {"steps"}:
-        if getattr(plan, name) != getattr(run.plan, name):
-            raise ValueError(f"a resumed run keeps its {name}, {getattr(run.plan, name)}: only steps and seeds change")
-    return Run(run.folder, plan, list(dict.fromkeys(run.seeds + (arguments.seeds or []))))
-
-
-def _new_run(arguments: argparse.Namespace) -> Run:
-    plan = TrainingConfig(**_plan_fields(arguments))
-    if arguments.out is None:
-        stem = f"{plan.agent}-{plan.env_id.rpartition(':')[2]}"
-        folders = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
-        folder = next(folder for folder in folders if not folder.exists())
-    elif (folder := Path(arguments.out)).joinpath(PLAN_NAME).exists():
-        raise ValueError(f"{arguments.out!r} holds a run already: go on with --resume, or give another --out")
-    elif folder.exists() and (not folder.is_dir() or any(folder.glob("seed-*")) or (folder / "curve.png").exists()):
-        raise ValueError(f"--out {arguments.out!r} is in use: give a new or empty folder")
-    return Run(folder, plan, arguments.seeds or [1])
-
-
-def _train(run: Run, workers: Workers, tensorboard: bool) -> None:
-    total = run.plan.last_step * len(run.seeds)
-    with progress_bar(total, "steps") as bar:
-        shown = 0
-
-        def progress(steps: int, score: float) -> None:
-            nonlocal shown
-            bar.set_postfix_str(f"score {score:.1f}", refresh=False)
-            bar.update(steps - bar.n)
-            if bar.disable and (line := _PROGRESS_LINES * steps // total) > shown:  # a log file shows no bar
-                shown = line
-                print(f"{steps:,} of {total:,} steps, score {score:.1f}", file=sys.stderr, flush=True)
-
-        run.train(workers, tensorboard, progress)
-
-
-def _compare(run: Run, games: int, workers: Workers) -> dict[str, float]:
-    """Print the table, and give the rivals' scores. Users tune on this, so it keeps off the test set."""
-    plan, rules = run.plan, run.plan.rules
-    agents: dict[str, Any] = {
-        f"{plan.agent}, seed {seed}": TrainedAgent(rules, policy=file) for seed, file in run.policy_files().items()
+    passed_on = ("agent", "memory", "critic", "auxiliary", "steps", "seeds", "tensorboard")
+    return {name: getattr(arguments, name) for name in passed_on} | {
+        "env_id": None if isinstance(arguments.env, _Default) else arguments.env,
+        "env_options": env_options(arguments),
+        "memory_options": key_values("--memory-option", arguments.memory_option),
+        "settings": key_values("--set", arguments.set),
+        "device": "cpu" if arguments.device is None else arguments.device,
+        "out": out if resume is None else resume,
+        "resume": resume is not None,
     }
-    for name in RIVALS:
-        try:
-            agents[name] = build(name, rules)
-        except UnfitError as error:
-            print(f"Note: {name} is left out: {error}", file=sys.stderr)
-    with progress_bar(games * len(agents), "games") as bar:
-        hunts: dict[str, Any] = {"games": games, "seed": _VALIDATION_SEED, "env_options": plan.env_options}
-        results: list[Result] = [
-            evaluate(agent, plan.env_id, **hunts, workers=workers, progress=bar.update) for agent in agents.values()
-        ]
-    learned, rivals = results[: len(run.seeds)], results[len(run.seeds) :]
-    named = [dataclasses.replace(result, agent=name) for name, result in zip(agents, results, strict=True)]
-    print(f"\n{plan.env_id}: {games:,} games each, seed {_VALIDATION_SEED}, [95% intervals]\n")
-    print(results_table(named, named[len(learned)]), end="\n\n")
-    for rival in rivals:
-        print(compare(learned, rival))
-    return {rival.agent: rival.score.mean for rival in rivals}
 
 
 def run(arguments: argparse.Namespace) -> None:
     checks.whole_number("--games", arguments.games, 0, MAX_GAMES)
     if arguments.agent is not None and checks.one_of("agent", arguments.agent, [*KINDS, *TRAINERS]) in TRAINERS:
-        return train_recipe.run(arguments, _VALIDATION_SEED)
-    training = _new_run(arguments) if arguments.resume is None else _resumed_run(arguments)
-    plan, folder, levels = training.plan, shlex.quote(str(training.folder)), {}
-    print(f"Training {plan.agent} on {plan.env_id} for {plan.last_step:,} steps, in {folder}", flush=True)
+        if given := [name for name in _FOR_PPO_ALONE if getattr(arguments, name)]:
+            raise ValueError(f"{arguments.agent} is no network: leave out --{given[0].replace('_', '-')}")
+        return train_recipe.run(arguments, VALIDATION_SEED)
+    options, suite_name, progress = _training_options(arguments), arguments.suite, _Progress()
+    if arguments.resume is not None and (about := trained_on(checked_folder(arguments.resume))):
+        suite_name = suite_name or about["suite"]
     try:
         with open_workers(arguments.workers) as workers:
-            _train(training, workers, arguments.tensorboard)
-            if arguments.games:
-                levels = _compare(training, arguments.games, workers)
+            with progress:
+                trainer: Any = train if suite_name is None else suite(suite_name).train
+                folder = trainer(**options, workers=workers, progress=progress)
+            if suite_name is None and arguments.games and progress.run:
+                comparison = ClosingComparison(progress.run, arguments.games, note)
+                with progress_bar(comparison.hunts, "games") as bar:
+                    report = comparison.play(workers, bar.update)
+                print(f"\n{report}")
     except KeyboardInterrupt:
-        if (training.folder / PLAN_NAME).exists():
-            print(f"The finished stages are kept. Go on with: pursuit train --resume {folder}", file=sys.stderr)
-        training.draw({})
+        if progress.run and (progress.run.folder / CONFIG_NAME).exists():
+            kept = progress.run.folder.parent if suite_name else progress.run.folder
+            note(f"The finished stages are kept. Go on with: pursuit train --resume {shlex.quote(str(kept))}")
         raise
-    training.draw(levels)
-    options = (f"--option={name}={value}" for name, value in (plan.env_options | env_options(arguments)).items())
-    flags = shlex.join(["--env", plan.env_id, *options])
-    print(f"\nScore it on the test set with: pursuit benchmark {flags} --agents {folder}")
+    flags = ["--suite", suite_name]
+    if suite_name is None and progress.run:
+        game = progress.run.config.env_options | options["env_options"]
+        flags = ["--env", progress.run.config.env_id, *(f"--option={name}={value}" for name, value in game.items())]
+    print(f"\nScore it on the test set with: pursuit benchmark {shlex.join([*flags, '--agents', str(folder)])}")

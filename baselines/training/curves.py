@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Floats
 
-from ..agents.neural.inputs import KINDS
+from ..agents.neural.kinds import KINDS
 from ..evaluation.plots import COLOURS
 from .config import ROLLOUTS_PER_STAGE
 
@@ -14,19 +14,20 @@ _POINTS = 60
 _DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
 
 
-def _smoothed(curve: Array) -> Array:
-    if len(curve) > 1:  # a stage begins new games, so only the short ones, mostly wins, end in its first rollout
+def _smoothed(curve: Floats) -> Floats:
+    if len(curve) > 1:  # only short games, mostly wins, end in a run's first rollout, or in each stage's in version 1
         curve = np.delete(curve, np.s_[::ROLLOUTS_PER_STAGE], axis=0)
     curve = curve[np.isfinite(curve[:, 1])]
     return np.array([part.mean(0) for part in np.array_split(curve, _POINTS) if len(part)]).reshape(-1, 2)
 
 
-def draw_curves(axes: Any, title: str, curves: dict[str, list[Array]], levels: dict[str, float]) -> None:
+def draw_curves(axes: Any, title: str, curves: dict[str, list[Floats]], levels: dict[str, float]) -> None:
     """A line for each training seed of each kind of policy, and a level line for each other agent."""
     for kind, of_seeds in curves.items():
+        colour = COLOURS[list(KINDS).index(kind) if kind in KINDS else -1]
         for number, curve in enumerate(of_seeds):
             steps, scores = _smoothed(curve).T
-            style = {"color": COLOURS[KINDS.index(kind)], "linewidth": 1.2, "marker": "." if len(steps) < 10 else ""}
+            style = {"color": colour, "linewidth": 1.2, "marker": "." if len(steps) < 10 else ""}
             axes.plot(steps / 1e6, scores, label=None if number else kind, **style)
     for number, (name, score) in enumerate(levels.items()):
         axes.axhline(score, color="black", linewidth=1, linestyle=_DASHES[number % len(_DASHES)], label=name)

@@ -1,139 +1,100 @@
-"""The networks, as stable-baselines3 policies. The actor and the critic share all but their last layers."""
+"""The network, as a stable-baselines3 policy. The actor and the critic share all but their last layers."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from pursuit_env.extras import needs_extra
-from pursuit_env.game.jit import Array
+
+from ..agents.neural.fused import sparse_linear
+from ..agents.neural.memories import FrameStack
+from ..agents.neural.network import GAINS
+from ..agents.neural.policy_file import MEMORY
 
 with needs_extra("train"):
     import torch
-    from sb3_contrib import RecurrentPPO
-    from sb3_contrib.common.recurrent.buffers import RecurrentRolloutBuffer
-    from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
-    from sb3_contrib.common.recurrent.type_aliases import RecurrentRolloutBufferSamples, RNNStates
-    from stable_baselines3.common.distributions import CategoricalDistribution
-    from stable_baselines3.common.policies import ActorCriticPolicy
-    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.policies import BasePolicy
     from torch import Tensor, nn
 
 WIDTH = 128
-MEMORY = 64
-_OPTIMISER = {"eps": 1e-5, "fused": True}
+_CRITIC_WIDTH = 64
 
 
-class _Choice(CategoricalDistribution):
-    """torch's own Categorical would take a quarter of the training time."""
-
-    def proba_distribution(self, action_logits: Tensor) -> "_Choice":
-        self.log_probabilities = action_logits.log_softmax(1)
-        self.probabilities = action_logits.softmax(1)
-        return self
-
-    def log_prob(self, actions: Tensor) -> Tensor:
-        return self.log_probabilities.gather(1, actions[:, None])[:, 0]
-
-    def entropy(self) -> Tensor:
-        return -(self.probabilities * self.log_probabilities).sum(1)
-
-    def sample(self) -> Tensor:
-        totals = self.probabilities.cumsum(1)
-        return torch.searchsorted(totals, (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:])[:, 0]
-
-    def mode(self) -> Tensor:
-        return self.log_probabilities.argmax(1)
+def _layer(inputs: int, outputs: int, gain: float) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
-class _Trunk(BaseFeaturesExtractor):
-    def __init__(self, space: Any, memory: int = 0) -> None:
-        super().__init__(space, WIDTH)
-        self.first, self.second = nn.Linear(space.shape[0] + memory, WIDTH), nn.Linear(WIDTH, WIDTH)
+class MemoryPolicy(BasePolicy):
+    """Two layers read the inputs and a memory model's outputs. Every loss trains that model.
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.second(self.first(inputs).relu_()).relu_()
+    Observations are those of `TrainingEnv`, as [time, env, ...]. Only the value and the auxiliary loss read their
+    privileged entries. `make_memory` takes the inputs' width. `square` is the map's rows and columns.
+    """
 
+    def __init__(
+        self, observation_space: Any, action_space: Any, schedule: Any, use_sde: bool, make_memory: Any, square: Any
+    ) -> None:
+        super().__init__(observation_space, action_space)
+        widths = {name: space.shape[0] for name, space in observation_space.items() if space.shape}
+        memory = make_memory(widths["inputs"]) if make_memory else None
+        # A checkpoint's optimiser lists the weights in this order.
+        self.first = _layer(widths["inputs"] + (0 if memory is None else int(memory.outputs)), WIDTH, GAINS["first"])
+        self.second = _layer(WIDTH, WIDTH, GAINS["second"])
+        self.action = _layer(WIDTH, int(action_space.n), GAINS["action"])
+        self.value = _layer(_CRITIC_WIDTH if "hidden" in widths else WIDTH, 1, 1.0)
+        self.memory = memory
+        self.critic = _layer(WIDTH + widths["hidden"], _CRITIC_WIDTH, 2**0.5) if "hidden" in widths else None
+        predicted = sum(square) if "target" in widths else widths.get("belief")
+        self.prediction: Any = _layer(WIDTH, predicted, 0.01) if predicted else None
+        self._square = square
+        fused = all(parameter.is_floating_point() for parameter in self.parameters())  # not for complex weights
+        self.optimizer = torch.optim.Adam(self.parameters(), schedule(1), eps=1e-5, fused=fused)
 
-class FeedForwardPolicy(ActorCriticPolicy):
-    def __init__(self, *spaces_and_schedule: Any, **options: Any) -> None:
-        options |= {"net_arch": [], "features_extractor_class": _Trunk, "optimizer_kwargs": _OPTIMISER}
-        super().__init__(*spaces_and_schedule, **options)
-        self.action_dist = _Choice(self.action_net.out_features)
+    def initial_state(self, batch: int) -> Any:
+        return () if self.memory is None else self.memory.initial_state(batch)
 
+    def _latent(self, observations: dict[str, Tensor], state: Any) -> tuple[Tensor, Any]:
+        """Its rows run through the envs, and then through time."""
+        inputs, first = observations["inputs"], self.first
+        if self.memory is None:
+            hidden = sparse_linear(inputs.flatten(0, 1), first.weight, first.bias)
+        else:
+            remembered, state = self.memory(inputs, state, observations["starts"].bool())
+            inputs, remembered = inputs.flatten(0, 1), remembered.flatten(0, 1)
+            if isinstance(self.memory, FrameStack):  # as sparse as the inputs are
+                hidden = sparse_linear(torch.cat([inputs, remembered], 1), first.weight, first.bias)
+            else:
+                of_inputs, of_memory = first.weight.split([inputs.shape[1], remembered.shape[1]], 1)
+                hidden = sparse_linear(inputs, of_inputs, first.bias).addmm_(remembered, of_memory.T)
+        return self.second(hidden.relu_()).relu_(), state
 
-class LstmPolicy(RecurrentActorCriticPolicy):
-    """The feed-forward network, with one LSTM's output beside its inputs. Both losses train the LSTM."""
-
-    def __init__(self, *spaces_and_schedule: Any, **options: Any) -> None:
-        options |= {
-            "net_arch": [],
-            "features_extractor_class": _Trunk,
-            "features_extractor_kwargs": {"memory": MEMORY},
-            "lstm_hidden_size": WIDTH,  # what the last layers take
-            "shared_lstm": True,
-            "enable_critic_lstm": False,
-        }
-        super().__init__(*spaces_and_schedule, **options)
-        self.action_dist = _Choice(self.action_net.out_features)
-        self.lstm_actor = nn.LSTM(spaces_and_schedule[0].shape[0], MEMORY)
-        self.lstm_hidden_state_shape = (1, 1, MEMORY)
-        self.optimizer = torch.optim.Adam(self.parameters(), **_OPTIMISER)
-
-    def _latent(self, inputs: Tensor, state: Any, starts: Tensor) -> tuple[Tensor, Any]:
-        """Rows run through the envs, and then through time. A game may start at any of them."""
-        lstm, output, cell = self.lstm_actor, state[0][0], state[1][0]
-        driven = nn.functional.linear(inputs, lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0)
-        outputs = []
-        for drive, goes_on in zip(driven.split(len(cell)), (1 - starts[:, None]).split(len(cell)), strict=True):
-            write, keep, news, show = torch.addmm(drive, output * goes_on, lstm.weight_hh_l0.T).chunk(4, 1)
-            cell = keep.sigmoid() * (cell * goes_on) + write.sigmoid() * news.contiguous().tanh()
-            output = show.sigmoid() * cell.tanh()
-            outputs.append(output)
-        return self.features_extractor(torch.cat([inputs, torch.cat(outputs)], 1)), (output[None], cell[None])
-
-    def forward(self, obs: Tensor, lstm_states: Any, episode_starts: Tensor, deterministic: bool = False) -> Any:  # type: ignore[override]
-        latent, state = self._latent(obs, lstm_states.pi, episode_starts)
-        choice = self._get_action_dist_from_latent(latent)
-        actions = choice.get_actions(deterministic)
-        return actions, self.value_net(latent), choice.log_prob(actions), RNNStates(state, state)
-
-    def get_distribution(self, obs: Tensor, lstm_states: Any, episode_starts: Tensor) -> Any:  # type: ignore[override]
-        latent, state = self._latent(obs, lstm_states, episode_starts)
-        return self._get_action_dist_from_latent(latent), state
-
-    def predict_values(self, obs: Tensor, lstm_states: Any, episode_starts: Tensor) -> Tensor:  # type: ignore[override]
-        return self.value_net(self._latent(obs, lstm_states, episode_starts)[0])
-
-    def evaluate_actions(self, obs: Tensor, actions: Tensor, lstm_states: Any, episode_starts: Tensor) -> Any:  # type: ignore[override]
-        latent, _ = self._latent(obs, lstm_states.pi, episode_starts)
-        choice = self._get_action_dist_from_latent(latent)
-        return self.value_net(latent), choice.log_prob(actions), choice.entropy()
-
-
-class _WholeRollouts(RecurrentRolloutBuffer):
-    """A batch is the whole rollout of some envs. Cutting it into games would pad it to several times the size."""
-
-    def get(self, batch_size: int | None = None) -> Iterator[RecurrentRolloutBufferSamples]:  # type: ignore[override]
-        batches = max(1, self.buffer_size * self.n_envs // batch_size) if batch_size else 1
-        for envs in np.array_split(np.random.permutation(self.n_envs), batches):
-            columns = (self.actions, self.values, self.log_probs, self.advantages, self.returns, self.episode_starts)
-            *rows, starts = (torch.from_numpy(column[:, envs].reshape(-1)) for column in columns)
-            inputs = torch.from_numpy(self.observations[:, envs].reshape(len(starts), -1))
-            state = tuple(torch.from_numpy(part[0][:, envs]) for part in (self.hidden_states_pi, self.cell_states_pi))
-            yield RecurrentRolloutBufferSamples._make(
-                [inputs, *rows, RNNStates(state, state), starts, torch.ones_like(starts)]
+    def forward(self, observations: dict[str, Tensor], state: Any) -> tuple[Tensor, Tensor, Any]:
+        """The actions' logits with the value after them, the last shared layer, and the next state."""
+        latent, state = self._latent(observations, state)
+        if self.critic is None:
+            weight, bias = (
+                torch.cat([self.action.weight, self.value.weight]),
+                torch.cat([self.action.bias, self.value.bias]),
             )
+            return nn.functional.linear(latent, weight, bias), latent, state
+        informed = self.critic(torch.cat([latent, observations["hidden"].flatten(0, 1)], 1)).relu_()
+        return torch.cat([self.action(latent), self.value(informed)], 1), latent, state
 
+    def auxiliary_loss(self, latent: Tensor, observations: dict[str, Tensor]) -> Tensor:
+        """The cross-entropy from the exact belief, or from the target's row and its column."""
+        predicted = self.prediction(latent)
+        if "belief" in observations:
+            return nn.functional.cross_entropy(predicted, observations["belief"].flatten(0, 1))
+        row_and_col = zip(predicted.split(self._square, 1), observations["target"].flatten(0, 1).long().T, strict=True)
+        return sum(nn.functional.cross_entropy(logits, truth) for logits, truth in row_and_col)
 
-class LstmPPO(RecurrentPPO):
-    def _setup_model(self) -> None:
-        super()._setup_model()
-        self.rollout_buffer.__class__ = _WholeRollouts  # RecurrentPPO takes no buffer class
+    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
+        raise TypeError("this network only trains: its policy.npz plays, through baselines.make")
 
-
-def actor_weights(policy: Any) -> dict[str, Array]:
-    """What `agents.neural.agent.PolicyNetwork` needs."""
-    layers = {"first": policy.features_extractor.first, "second": policy.features_extractor.second}
-    layers |= {"action": policy.action_net} | ({"lstm": policy.lstm_actor} if isinstance(policy, LstmPolicy) else {})
-    return {name: tensor.numpy().copy() for name, tensor in nn.ModuleDict(layers).state_dict().items()}
+    def actor_weights(self) -> dict[str, NDArray[Any]]:
+        """What `agents.neural.network.PolicyNetwork` needs."""
+        weights = self.state_dict().items()
+        return {name: tensor.cpu().numpy().copy() for name, tensor in weights if name.startswith((*GAINS, MEMORY))}

@@ -1,118 +1,145 @@
-"""A run's folder: its plan, and for each training seed a policy, checkpoints and a learning curve."""
+"""Starting a training run, or going on with one."""
 
-import csv
 import dataclasses
-import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pursuit_env.extras import needs_extra
-from pursuit_env.files import read_text, replacing
 from pursuit_env.game import checks
+from pursuit_env.game.maps import BUILT_IN, GENERATED, map_text
+from pursuit_env.tasks import task_rules
 
-from ..agents.neural.policy_file import POLICY_NAME, read_policy
-from ..evaluation.plots import figure
 from ..evaluation.workers import Workers, open_workers
-from .config import TrainingConfig
-from .curves import draw_curves
+from .config import TrainingConfig, chosen_model
+from .folders import CONFIG_NAME, Run, checked_seeds, locked, new_folder
 
-FORMAT = 1
-PLAN_NAME = "run.json"
-MAX_SEEDS = 256
-_CHECKPOINT_NAME = "resume.pt"
+_OF_THE_MAP = ("layout", "keep_largest_pool")
+_MERGED = ("env_options", "settings", "memory_options")
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as scratch:
-        scratch.write_bytes(data)
+def _with_map_inside(options: dict[str, Any]) -> dict[str, Any]:
+    """A map file is read now, so that the run does not depend on it later."""
+    layout = options.get("layout", GENERATED)
+    if isinstance(layout, str) and layout in (*BUILT_IN, GENERATED):
+        return options
+    return options | {
+        "layout": map_text(
+            task_rules("Pursuit-v0", **{name: options[name] for name in options.keys() & _OF_THE_MAP}).land
+        )
+    }
 
 
-class Run:
-    def __init__(self, folder: str | os.PathLike[str], plan: TrainingConfig, seeds: Sequence[int]) -> None:
-        self.folder, self.plan = Path(folder), plan
-        self.seeds = [checks.whole_number("a training seed", seed, 0, 2**32 - 1) for seed in seeds]
-        if not 0 < len(self.seeds) == len(set(self.seeds)) <= MAX_SEEDS:
-            raise ValueError(f"give 1 to {MAX_SEEDS} different training seeds, not {self.seeds}")
+def _resumed(folder: Path, given: dict[str, Any], seeds: list[int]) -> Run:
+    run = Run.open(folder, given.get("memory"))
+    given = given | {name: getattr(run.config, name) | given[name] for name in given.keys() & _MERGED}
+    kept = [name for name in given if name != "steps"]
+    config = run.config
+    if all(given[name] == getattr(config, name) for name in given.keys() & {"agent", "memory"}):
+        config = dataclasses.replace(config, **given)
+        kept = [name for name in kept if getattr(config, name) != getattr(run.config, name)]
+    else:
+        kept = ["memory" if config.memory else "agent"]
+    if kept:
+        raise ValueError(
+            f"a resumed run keeps its {kept[0]}, {getattr(run.config, kept[0])}: only steps and seeds change"
+        )
+    return Run(folder, config, dict.fromkeys(run.seeds + seeds))
 
-    @classmethod
-    def open(cls, folder: str | os.PathLike[str]) -> "Run":
-        path = Path(folder) / PLAN_NAME
-        text = read_text(path, "the run's plan", 1 << 20)
-        try:
-            about = dict(json.loads(text))
-            if (found := about.pop("format")) != FORMAT:
-                raise ValueError(f"it has format {found!r}, and this version reads format {FORMAT}")
-            seeds = about.pop("seeds")
-            return cls(folder, TrainingConfig(**about), seeds)
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"cannot read {str(path)!r} as the plan of a run: {error}") from None
 
-    def seed_folder(self, seed: int) -> Path:
-        return self.folder / f"seed-{seed}"
+def _check_free(folder: Path) -> None:
+    if (folder / CONFIG_NAME).exists():
+        raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("seed-*")) or (folder / "curve.png").exists()):
+        raise ValueError(f"{str(folder)!r} is in use: give a new or empty folder")
 
-    def policy_files(self) -> dict[int, Path]:
-        """Of the seeds that have finished a stage."""
-        files = {seed: self.seed_folder(seed) / POLICY_NAME for seed in self.seeds}
-        return {seed: file for seed, file in files.items() if file.exists()}
 
-    def train(
-        self, workers: int | Workers = 1, tensorboard: bool = False, progress: Callable[[int, float], Any] | None = None
-    ) -> None:
-        """Train each seed from its checkpoint to the end. Only this process touches the folder.
+def checked_folder(out: Any) -> Path:
+    if not isinstance(out, str | os.PathLike):
+        raise TypeError(f"a run's folder must be a path, not {out!r}")
+    if not os.fspath(out).strip():
+        raise ValueError("the name of a run's folder is empty: for the current folder, give '.'")
+    return Path(out).expanduser()
 
-        `progress` is called with the steps of all seeds so far, and the latest score.
-        """
-        from .stages import curve_of, train_stage
 
-        if tensorboard:
-            with needs_extra("train"):
-                import tensorboard as _  # noqa: F401
-        checkpoints: dict[int, bytes | None] = dict.fromkeys(self.seeds)
-        steps = dict.fromkeys(self.seeds, 0)
-        for seed in self.seeds:
-            if (path := self.seed_folder(seed) / _CHECKPOINT_NAME).exists():
-                checkpoints[seed] = checkpoint = path.read_bytes()
-                steps[seed] = int(curve_of(checkpoint, repr(str(path)))[-1]["steps"])
-        if max(steps.values()) > self.plan.last_step:
-            raise ValueError(f"this run has taken {max(steps.values()):,} steps, more than {self.plan.steps:,}")
-        with open_workers(workers) as pool:
-            about = {"format": FORMAT, "seeds": self.seeds, **dataclasses.asdict(self.plan)}
-            _write(self.folder / PLAN_NAME, json.dumps(about, indent=2).encode())
-            while unfinished := [seed for seed in self.seeds if steps[seed] < self.plan.last_step]:
-                jobs = [(self.plan, seed, checkpoints[seed]) for seed in unfinished]
-                for number, stage in pool.run(train_stage, jobs):
-                    seed = unfinished[number]
-                    self._keep(seed, stage)
-                    if tensorboard:
-                        self._log(seed, (row for row in stage.curve if row["steps"] > steps[seed]))
-                    checkpoints[seed], steps[seed] = stage.checkpoint, stage.policy.steps
-                    if progress:
-                        progress(sum(steps.values()), stage.curve[-1]["score"])
+def train(
+    env_id: str | None = None,
+    *,
+    memory: str | type | None = None,
+    steps: int | None = None,
+    seeds: Iterable[int] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    agent: str | None = None,
+    memory_options: Mapping[str, Any] | None = None,
+    critic: str | None = None,
+    auxiliary: str | None = None,
+    env_options: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    workers: int | str | Workers = 1,
+    tensorboard: bool = False,
+    progress: Callable[[Run, int, float | None], Any] | None = None,
+) -> Path:
+    """Train a policy with PPO, and give the run's folder, which `evaluate` and every command take as an agent.
 
-    def _keep(self, seed: int, stage: Any) -> None:
-        """The checkpoint comes last: a stage whose other files are missing is then trained again."""
-        folder, policy = self.seed_folder(seed), stage.policy.to_bytes()
-        _write(folder / "checkpoints" / f"{stage.policy.steps:010}.npz", policy)
-        _write(folder / POLICY_NAME, policy)
-        with replacing(folder / "curve.csv") as scratch, scratch.open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(stage.curve[0])
-            writer.writerows([f"{value:.10g}" for value in row.values()] for row in stage.curve)
-        _write(folder / _CHECKPOINT_NAME, stage.checkpoint)
+    Args:
+        env_id: "Pursuit-v0" by default.
+        memory: "none", which is the default, "stack", "lstm", "gru", "mingru" or "transformer"; or a torch module's
+            class, "file.py:Class" or "module:Class", with the interface in docs/training.md.
+        steps: For each seed; a million by default.
+        seeds: [1] by default.
+        out: By default a new folder in runs/.
+        resume: Go on with the run in `out`. `steps` may lengthen it and `seeds` add to it; all else must be as it was.
+        agent: A kind of policy, such as "ppo-belief", in place of `memory`.
+        memory_options: Keyword arguments of the memory model.
+        critic: "state" shows the value network the hidden state.
+        auxiliary: "state" or "belief" teaches the network to predict the target's square, or the exact belief.
+        settings: PPO's, such as {"n_steps": 64}.
+        workers: The number of processes, or the address of a Dask scheduler. Each trains a seed at a time.
+        progress: Called at the start and after each stage, with the run, all seeds' steps, and the latest score.
+    """
+    from ..agents.neural.interface import check_not_importing
+    from .stages import check_trainable
 
-    def _log(self, seed: int, rows: Iterable[dict[str, float]]) -> None:
-        from torch.utils.tensorboard import SummaryWriter
-
-        with SummaryWriter(str(self.seed_folder(seed) / "tensorboard")) as writer:
-            for row in rows:
-                for name in row.keys() - {"steps"}:
-                    writer.add_scalar(name, row[name], int(row["steps"]))
-
-    def draw(self, levels: dict[str, float]) -> None:
-        """The learning curves so far, with other agents' scores across them."""
-        if curves := [read_policy(file).curve for file in self.policy_files().values()]:
-            with figure(self.folder / "curve.png") as (axes,):
-                draw_curves(axes, self.plan.env_id, {self.plan.agent: curves}, levels)
+    check_not_importing()
+    given: dict[str, Any] = {"env_id": env_id, "steps": steps, "critic": critic, "auxiliary": auxiliary}
+    for name, options in zip(_MERGED, (env_options, settings, memory_options), strict=True):
+        if not isinstance(options, Mapping | None):
+            raise TypeError(f"{name} must be a dict, not {options!r}")
+        given[name] = dict(options) if options else None
+    if env_options:
+        given["env_options"] = _with_map_inside(given["env_options"])
+    given = {name: value for name, value in given.items() if value is not None} | chosen_model(agent, memory)
+    seeds, folder = [] if seeds is None else checked_seeds(seeds), None if out is None else checked_folder(out)
+    if checks.flag("tensorboard", tensorboard):
+        with needs_extra("train"):
+            import tensorboard as _  # noqa: F401
+    if checks.flag("resume", resume):
+        if folder is None:
+            raise ValueError("resume goes on with the run in the folder `out`: give that too")
+        config = _resumed(folder, given, seeds).config
+    else:
+        config = TrainingConfig(**given)
+        if folder is not None:
+            _check_free(folder)
+    check_trainable(config, device)
+    with open_workers(workers) as pool:
+        folder = folder or new_folder(f"{config.name}-{config.env_id.rpartition(':')[2].replace('/', '-')}")
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):  # another training may have come and gone since the checks above
+            if not resume:
+                _check_free(folder)
+            run = _resumed(folder, given, seeds) if resume else Run(folder, config, seeds or [1])
+            report = progress or (lambda *_: None)
+            report(run, 0, None)
+            try:
+                run.train(pool, device, tensorboard, lambda steps, score: report(run, steps, score))
+            except KeyboardInterrupt:
+                with suppress(ValueError):  # a damaged policy that was yet to be rebuilt
+                    run.draw({})
+                raise
+            run.draw({})
+    return folder

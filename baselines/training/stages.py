@@ -4,42 +4,34 @@ A stage takes a checkpoint and gives the next, and draws its random numbers from
 can run on any worker, and a run that was stopped and resumed ends just as one that was not.
 """
 
-import io
-import threading
+import functools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 
 from pursuit_env.extras import needs_extra
-from pursuit_env.game.belief import Beliefs
-from pursuit_env.game.inputs import Inputs
-from pursuit_env.game.jit import Array
+from pursuit_env.game import checks
+from pursuit_env.game.arrays import Ints
 from pursuit_env.game.random_streams import seed_series
-from pursuit_env.game.tracker import Tracker
-from pursuit_env.sb3 import make_vec_env
 
-from ..agents.neural.kinds import BELIEF, RECURRENT
-from ..agents.neural.policy_file import SavedPolicy, rules_summary
+from ..agents.neural.interface import check_model, check_unchanged, fingerprint, shaped_like, tensors_of
+from ..agents.neural.network import width_for
+from ..agents.neural.policy_file import MAX_BYTES, SavedPolicy, rules_summary
+from ..evaluation.randomness import seeded_globals
+from .checkpoints import curve_of, packed, unpacked
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
-from .networks import FeedForwardPolicy, LstmPolicy, LstmPPO, actor_weights
+from .env import Episodes, TrainingEnv
+from .networks import WIDTH
+from .objective import LOGGED
+from .ppo import MemoryPPO
 
 with needs_extra("train"):
     import torch
-    from stable_baselines3 import PPO
     from stable_baselines3.common.callbacks import BaseCallback
     from stable_baselines3.common.logger import Logger
-    from stable_baselines3.common.vec_env import VecEnvWrapper
-
-FORMAT = 1
-REWARD_SCALE = 50
-_ONE_STAGE_AT_A_TIME = (
-    threading.Lock()
-)  # SB3's random generators are global, and a Dask worker may have several threads
-_LOSSES = ("entropy_loss", "value_loss", "approx_kl", "explained_variance")
 
 
 class Stage(NamedTuple):
@@ -48,49 +40,16 @@ class Stage(NamedTuple):
     curve: list[dict[str, float]]  # a row for each rollout so far
 
 
-class _TrainingEnv(VecEnvWrapper):
-    """The native env with the network's inputs and small rewards. It keeps the scores, and its own time."""
-
-    def __init__(self, plan: TrainingConfig) -> None:
-        envs = make_vec_env(plan.env_id, plan.settings["n_envs"], actions="offset", **plan.training_options)
-        self._tracker = Tracker(envs.get_attr("rules", 0)[0], envs.num_envs, tables=plan.agent == BELIEF)
-        self._inputs = Inputs(
-            self._tracker,
-            last_move=plan.agent == RECURRENT,
-            beliefs=Beliefs(self._tracker) if plan.agent == BELIEF else None,
-        )
-        super().__init__(envs, spaces.Box(-np.inf, np.inf, (self._inputs.width,)))
-        self.endings: list[tuple[int, bool]] = []
-        self.seconds = 0.0
-        self._no_infos: list[dict[str, Any]] = [{}] * envs.num_envs
-
-    def _encode(self, views: Array, fresh: Array) -> Array:
-        self._tracker.update(views, fresh)
-        if self._inputs.beliefs is not None:
-            self._inputs.beliefs.update()
-        return self._inputs.encode(views)
-
-    def close(self) -> None:
-        del self._inputs, self._tracker  # beliefs are large, and the model's cycles would keep them for many stages
-        super().close()
-
-    def reset(self) -> Array:
-        return self._encode(np.asarray(self.venv.reset()), np.ones(self.num_envs, np.bool_))
-
-    def step_wait(self) -> tuple[Array, Array, Array, list[dict[str, Any]]]:
-        began = time.thread_time()
-        views, rewards, dones, infos = self.venv.step_wait()
-        self.seconds += time.thread_time() - began
-        self.endings += [(infos[slot]["score"], infos[slot]["is_success"]) for slot in np.flatnonzero(dones).tolist()]
-        return self._encode(np.asarray(views), dones), rewards / REWARD_SCALE, dones, self._no_infos
+def _mean(values: Ints) -> float:
+    return float(values.mean()) if len(values) else np.nan
 
 
 class _Rollouts(BaseCallback):
     """Lowers the learning rate and the entropy bonus in a straight line to zero, and notes each rollout's results."""
 
-    def __init__(self, plan: TrainingConfig, env: _TrainingEnv) -> None:
+    def __init__(self, config: TrainingConfig, env: TrainingEnv) -> None:
         super().__init__()
-        self._plan, self._env = plan, env
+        self._config, self._env = config, env
         self.rows: list[dict[str, float]] = []
         self._began = time.thread_time()
 
@@ -100,9 +59,9 @@ class _Rollouts(BaseCallback):
     def _on_rollout_start(self) -> None:
         self._note_rollout()
         model: Any = self.model
-        left = 1 - model.num_timesteps / self._plan.last_step
-        model.lr_schedule = lambda _: left * self._plan.settings["learning_rate"]
-        model.ent_coef = left * self._plan.settings["ent_coef"]
+        left = 1 - model.num_timesteps / self._config.last_step
+        model.lr_schedule = lambda _: left * self._config.settings["learning_rate"]
+        model.ent_coef = left * self._config.settings["ent_coef"]
 
     def _on_training_end(self) -> None:
         self._note_rollout()
@@ -111,13 +70,15 @@ class _Rollouts(BaseCallback):
         if not (logged := self.logger.name_to_value):
             return
         env, now = self._env, time.thread_time()
-        score, wins = np.mean(env.endings, axis=0).tolist() if env.endings else (np.nan, np.nan)
-        self.rows.append(
-            {"steps": self.model.num_timesteps, "games": len(env.endings), "score": score, "win_rate": wins}
-            | {name: float(logged[f"train/{name}"]) for name in _LOSSES}
-            | {"seconds": now - self._began, "env_seconds": env.seconds}
-        )
-        env.endings, env.seconds, self._began = [], 0.0, now
+        scores, wins, lags = np.hstack(env.hunts)
+        row = {"steps": self.model.num_timesteps, "games": len(scores), "score": _mean(scores), "win_rate": _mean(wins)}
+        if self._config.rules.boats:
+            by_lag = {"first_meeting": lags == 0, "lag_1": lags == 1, "lag_2_up": lags >= 2}
+            row |= {name: _mean(scores[hunts]) for name, hunts in by_lag.items()}
+        losses = [*LOGGED, "explained_variance"] + ["auxiliary_loss"] * bool(self._config.auxiliary)
+        row |= {name: float(logged[f"train/{name}"]) for name in losses}
+        self.rows.append(row | {"seconds": now - self._began, "env_seconds": env.seconds})
+        env.hunts, env.seconds, self._began = [], 0.0, now
 
 
 @contextmanager
@@ -126,6 +87,8 @@ def _small_network_arithmetic() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    # Once glibc has freed a block this large, it stops handing each batch's tensors back to the system.
+    np.empty(30 << 20, np.uint8)
     try:
         yield
     finally:
@@ -133,65 +96,94 @@ def _small_network_arithmetic() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _unpacked(checkpoint: bytes, name: str = "given") -> dict[str, Any]:
+def _memory_maker(config: TrainingConfig) -> Any:
+    return config.memory_class and functools.partial(config.memory_class, **config.memory_options)
+
+
+def check_trainable(config: TrainingConfig, device: str) -> None:
+    """Refuse a device or a memory model now, not in the middle of the work."""
     try:
-        saved = torch.load(io.BytesIO(checkpoint), weights_only=True)
-    except Exception:  # torch's reader raises almost anything on a broken file
-        raise ValueError(f"the checkpoint {name} is damaged") from None
-    if not isinstance(saved, dict) or saved.get("format") != FORMAT:
-        raise ValueError(f"the checkpoint {name} does not have format {FORMAT}, which this version reads")
-    return saved
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:  # SB3 would fall back to the CPU in silence
+        raise ValueError(f"torch cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
+    if make_memory := _memory_maker(config):
+        width = width_for(config.agent, config.rules)
+        with seeded_globals(0):
+            try:
+                model = make_memory(width)
+            except TypeError as error:
+                raise TypeError(f"{config.memory_class.__name__}(inputs) cannot be made: {error}") from error
+            check_model(model, width)
+        if sum(tensor.nbytes for tensor in model.state_dict().values()) + 2 * WIDTH * model.outputs > MAX_BYTES * 0.95:
+            raise ValueError(f"this memory model's weights would pass a policy file's limit of {MAX_BYTES:,} bytes")
+        state_bytes = sum(tensor.nbytes for tensor in tensors_of(model.initial_state(1)))
+        checks.fits_in_memory("the memory model's states", 4 * state_bytes * config.settings["n_envs"])
 
 
-def curve_of(checkpoint: bytes, name: str = "given") -> list[dict[str, float]]:
-    saved = _unpacked(checkpoint, name)
-    return [dict(zip(saved["columns"], row, strict=True)) for row in saved["curve"].tolist()]
-
-
-def restored_model(plan: TrainingConfig, seed: int, checkpoint: bytes | None) -> Any:
-    """The SB3 model at a checkpoint, or a new one, on an env that gives its network's inputs."""
-    saved = _unpacked(checkpoint) if checkpoint else {"steps": 0}
-    algorithm: Any = LstmPPO if plan.agent == RECURRENT else PPO
-    model = algorithm(
-        LstmPolicy if plan.agent == RECURRENT else FeedForwardPolicy,
-        _TrainingEnv(plan),
-        seed=int(seed_series(seed, "training", saved["steps"], 1)[0]) % 2**32,
-        device="cpu",
-        **{name: value for name, value in plan.settings.items() if name != "n_envs"},
-    )
+def restored_model(config: TrainingConfig, stage_seed: int, saved: dict[str, Any], device: str = "cpu") -> MemoryPPO:
+    """The model and its games at a checkpoint, or new ones."""
+    settings, rules = dict(config.settings), config.rules
+    episodes = Episodes.new(stage_seed, settings.pop("n_envs"))
+    if "episodes" in saved:
+        episodes = Episodes(*(tensor.numpy() for tensor in saved["episodes"]))
+    network = {"make_memory": _memory_maker(config), "square": (rules.rows, rules.cols)}
+    model = MemoryPPO(TrainingEnv(config, episodes), seed=stage_seed, device=device, policy_kwargs=network, **settings)
     model.set_logger(Logger(None, []))
-    model.num_timesteps = saved["steps"]
-    if checkpoint:
-        model.policy.load_state_dict(saved["network"])
-        model.policy.optimizer.load_state_dict(saved["optimiser"])
+    if saved:
+        try:
+            model.policy.load_state_dict(saved["network"])
+            model.policy.optimizer.load_state_dict(saved["optimiser"])
+        except RuntimeError as error:
+            raise ValueError(f"the checkpoint does not fit this run's network: {error}") from None
+        model.num_timesteps = saved["steps"]
+    if "memory_state" in saved:
+        model.memory_state = shaped_like(model.memory_state, [tensor.to(device) for tensor in saved["memory_state"]])
+    if saved and config.memory:
+        check_unchanged(model.policy.memory, width_for(config.agent, rules), saved["fingerprint"])
     return model
 
 
-def train_stage(plan: TrainingConfig, seed: int, checkpoint: bytes | None) -> Stage:
-    with _ONE_STAGE_AT_A_TIME, _small_network_arithmetic():
-        model = restored_model(plan, seed, checkpoint)
-        rollouts = _Rollouts(plan, model.env)
-        steps = min(ROLLOUTS_PER_STAGE * plan.rollout_steps, plan.last_step - model.num_timesteps)
-        if steps > 0:
-            model.learn(steps, rollouts, log_interval=None, reset_num_timesteps=False)
-        model.env.close()
-    curve = (curve_of(checkpoint) if checkpoint else []) + rollouts.rows
+def _finished_stage(config: TrainingConfig, seed: int, model: Any, curve: list[dict[str, float]]) -> Stage:
+    marks = fingerprint(model.policy.memory, width_for(config.agent, config.rules)) if config.memory else None
     saved = {
-        "format": FORMAT,
+        "seed": seed,
         "steps": model.num_timesteps,
         "network": model.policy.state_dict(),
         "optimiser": model.policy.optimizer.state_dict(),
+        "episodes": [torch.tensor(array) for array in model.env.episodes()],
+        "memory_state": [
+            tensor.clone(memory_format=torch.contiguous_format) for tensor in tensors_of(model.memory_state)
+        ],
+        "fingerprint": None if marks is None else torch.tensor(marks),
         "columns": list(curve[0]),
-        "curve": torch.tensor([list(row.values()) for row in curve], dtype=torch.float64),
+        "curve": torch.from_numpy(np.array([list(row.values()) for row in curve], float)),
     }
-    torch.save(saved, file := io.BytesIO())
     policy = SavedPolicy(
-        kind=plan.agent,
-        env_id=plan.env_id,
-        rules=rules_summary(plan.rules),
+        kind=config.agent,
+        env_id=config.env_id,
+        rules=rules_summary(config.rules),
         seed=seed,
         steps=model.num_timesteps,
-        weights=actor_weights(model.policy),
+        weights=model.policy.actor_weights(),
         curve=np.array([(row["steps"], row["score"]) for row in curve]),
+        fingerprint=marks,
+        **{name: getattr(config, name) for name in ("memory", "memory_options", "critic", "auxiliary")},
     )
-    return Stage(file.getvalue(), policy, curve)
+    return Stage(packed(saved), policy, curve)
+
+
+def train_stage(
+    config: TrainingConfig, seed: int, checkpoint: bytes | None, device: str = "cpu", rollouts: int | None = None
+) -> Stage:
+    """With no rollouts, it only makes the checkpoint's policy and curve again."""
+    saved = unpacked(checkpoint) if checkpoint else {}
+    stage_seed = int(seed_series(seed, "training", saved.get("steps", 0), 1)[0]) % 2**32
+    with seeded_globals(stage_seed), _small_network_arithmetic():
+        model: Any = restored_model(config, stage_seed, saved, device)
+        notes = _Rollouts(config, model.env)
+        most = (ROLLOUTS_PER_STAGE if rollouts is None else rollouts) * config.rollout_steps
+        steps = min(most, config.last_step - model.num_timesteps)
+        model.learn(steps, notes, log_interval=None, reset_num_timesteps=False)
+        stage = _finished_stage(config, seed, model, (curve_of(saved) if saved else []) + notes.rows)
+        model.env.close()
+    return stage

@@ -7,13 +7,13 @@ import numpy as np
 from .actions import REACH, WINDOW
 from .arrays import Features, Ints
 from .belief import MOVING, RESTING, Beliefs
-from .features import write_timing
+from .features import write_campaign_features, write_timing
 from .jit import Array, int64, kernel
 from .rules import Rules
 from .sea import LAND, Atlas, cell_at, sea_of
 from .sensors import READINGS
 from .tracker import Tracker
-from .view import COL, POOL, READING, ROW
+from .view import COL, POOL, READING, REPORT_BOAT, REPORT_COL, REPORT_ROW, ROW
 
 _BLOCK, _BLOCKS = 3, 7  # the coarse view has 7×7 blocks of 3×3 squares; the outer ones reach to the map's edge
 _BELIEF_GAIN = 3.0  # roots of probabilities have length 1, and would be drowned by the one-hot inputs
@@ -28,6 +28,14 @@ def _write_sensors(atlas: Atlas, fuel: int, tracks: Array, views: Array, out: Ar
             inputs[view[ROW]] = inputs[rows + view[COL]] = inputs[rows + cols + view[READING]] = 1
             numbers = inputs[rows + cols + READINGS :]
             numbers[0], numbers[1], numbers[2] = view[POOL] / fuel, 2 * view[ROW] / rows - 1, 2 * view[COL] / cols - 1
+
+
+@kernel
+def _write_report_position(rows: int, cols: int, views: Array, column: int, out: Array) -> None:
+    for slot in range(len(views)):
+        if views[slot, REPORT_BOAT]:
+            out[slot, column] = 4 * views[slot, REPORT_ROW] / rows - 2
+            out[slot, column + 1] = 4 * views[slot, REPORT_COL] / cols - 2
 
 
 @kernel
@@ -76,6 +84,8 @@ def input_parts(rules: Rules, *, last_move: bool = True, belief: bool = False) -
     widths = {"features": rules.rows + rules.cols + READINGS + 1, "position": 2}
     if rules.generated:
         widths["land"] = WINDOW * WINDOW
+    if rules.boats:
+        widths |= {"boat and report": 2 * rules.boats + rules.rows + rules.cols, "report's position": 2}
     if last_move:
         widths["last move"] = 2
     if belief:
@@ -90,7 +100,7 @@ def input_width(rules: Rules, *, last_move: bool = True, belief: bool = False) -
 def input_bounds(rules: Rules) -> tuple[Features, Features]:
     """The least and the greatest value of each input of a policy with memory."""
     farthest = 2 * max(rules.rows, rules.cols) / REACH
-    ranges = {"position": (-1, 1), "last move": (-farthest, farthest)}
+    ranges = {"position": (-1, 1), "report's position": (-2, 2), "last move": (-farthest, farthest)}
     parts = input_parts(rules)
     low, high = np.repeat(np.array([ranges.get(name, (0, 1)) for name in parts], np.float32), [*parts.values()], 0).T
     return low.copy(), high.copy()
@@ -114,6 +124,10 @@ class Inputs:
         _write_sensors(atlas, rules.fuel, tracks, views, out)
         if "land" in columns:
             _write_land(atlas, tracks, columns["land"], out)
+        if rules.boats:
+            checked = views * tracks["active"][:, None]
+            write_campaign_features(rules.rows, rules.boats, checked, columns["boat and report"], out)
+            _write_report_position(rules.rows, rules.cols, checked, columns["report's position"], out)
         if "last move" in columns:
             _write_last_move(atlas, tracks, columns["last move"], out)
         if self.beliefs is not None:

@@ -5,20 +5,24 @@ import json
 import os
 import zipfile
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pursuit_env.game.jit import Array
-from pursuit_env.game.rules import Rules
+from pursuit_env.files import readable_version
+from pursuit_env.game.arrays import Features, Floats
+from pursuit_env.game.rules import Rules, from_options
 
-from .inputs import KINDS
+from .kinds import CUSTOM, KINDS, policy_name
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 64 << 20
 POLICY_NAME = "policy.npz"
+MEMORY = "memory."  # begins the names of a memory model's weights
+_ABOUT = ("kind", "env_id", "rules", "seed", "steps", "memory", "memory_options", "critic", "auxiliary")
 
 
 def rules_summary(rules: Rules) -> dict[str, Any]:
@@ -36,23 +40,61 @@ class SavedPolicy:
     rules: dict[str, Any]
     seed: int
     steps: int
-    weights: dict[str, Array]  # named as in torch
-    curve: Array  # rows of steps so far, and the mean score of the training games that ended since the row before
+    weights: dict[str, NDArray[Any]]  # named as in torch
+    curve: Floats  # rows of steps so far, and the mean score of the training hunts that ended since the row before
+    memory: str | None = None  # where a user's memory model is: "file.py:Class" or "module:Class"
+    memory_options: dict[str, Any] = field(default_factory=dict)
+    critic: str | None = None
+    auxiliary: str | None = None
+    fingerprint: Features | None = None  # of a user's memory model
+
+    @property
+    def name(self) -> str:
+        return policy_name(self.kind, self.memory)
+
+    @property
+    def memory_weights(self) -> dict[str, NDArray[Any]]:
+        return {name.removeprefix(MEMORY): array for name, array in self.weights.items() if name.startswith(MEMORY)}
+
+    @property
+    def privileges(self) -> str:
+        """What its training saw that its play does not, in a few words."""
+        seen = [f"{self.critic} critic"] * bool(self.critic) + [f"{self.auxiliary} loss"] * bool(self.auxiliary)
+        return f"privileged: {' and '.join(seen)}" if seen else ""
 
     def differences(self, rules: Rules) -> list[str]:
-        """The options in which these rules differ from those of its training."""
-        summary = rules_summary(rules)
-        return [name for name, value in self.rules.items() if summary.get(name) != value]
+        """The options in which these rules differ from those of its training. One that came later had its default."""
+        summary, trained = rules_summary(rules), rules_summary(from_options()) | self.rules
+        return [name for name, value in trained.items() if summary.get(name) != value]
 
     def to_bytes(self) -> bytes:
-        about = {
-            "format": FORMAT,
-            **{name: getattr(self, name) for name in ("kind", "env_id", "rules", "seed", "steps")},
+        about = {"format": FORMAT, **{name: getattr(self, name) for name in _ABOUT}}
+        arrays: dict[str, Any] = {
+            name: array.astype(np.float16) for name, array in self.weights.items() if not self._is_users(name)
         }
-        arrays: dict[str, Any] = {name: array.astype(np.float16) for name, array in self.weights.items()}
+        arrays |= {name: array for name, array in self.weights.items() if self._is_users(name)}
+        if self.fingerprint is not None:
+            arrays["fingerprint"] = self.fingerprint
         file = io.BytesIO()
         np.savez_compressed(file, about=json.dumps(about), curve=self.curve.astype(np.float32), **arrays)
         return file.getvalue()
+
+    def _is_users(self, name: str) -> bool:
+        """A user's weights are stored as they are: they may be integers, or too delicate to round."""
+        return self.kind == CUSTOM and name.startswith(MEMORY)
+
+
+def checked_members(file: Path | io.BytesIO, max_bytes: int) -> dict[str, bytes]:
+    """All that a zip archive holds, once each member has passed its checksum."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if sum(member.file_size for member in archive.infolist()) > max_bytes:
+                raise ValueError(f"it unpacks to more than the limit of {max_bytes:,} bytes")
+            return {name: archive.read(name) for name in archive.namelist()}
+    except PermissionError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+        raise ValueError(f"it is damaged: {error}") from None
 
 
 def read_policy(path: str | os.PathLike[str]) -> SavedPolicy:
@@ -61,22 +103,26 @@ def read_policy(path: str | os.PathLike[str]) -> SavedPolicy:
     if not file.is_file():
         raise FileNotFoundError(f"the policy file {str(file)!r} does not exist")
     try:
-        with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to more than the limit of {MAX_BYTES:,} bytes")
-        with np.load(file, allow_pickle=False) as stored:
-            arrays = dict(stored)
+        members = checked_members(file, MAX_BYTES).items()
+        arrays = {name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(data)) for name, data in members}
         about = dict(json.loads(str(arrays.pop("about"))))
-        if (found := about.pop("format")) != FORMAT:
-            raise ValueError(f"it has format {found!r}, and this version reads format {FORMAT}")
-        curve = arrays.pop("curve")
-        policy = SavedPolicy(
-            **about, curve=curve, weights={name: array.astype(float) for name, array in arrays.items()}
-        )
-        if policy.kind not in KINDS or not isinstance(policy.rules, dict):
+        if readable_version("it", about.pop("format"), FORMAT) == 1:
+            arrays = {MEMORY * name.startswith("lstm.") + name: array for name, array in arrays.items()}
+        curve, fingerprint = arrays.pop("curve"), arrays.pop("fingerprint", None)
+        policy = SavedPolicy(**about, curve=curve, fingerprint=fingerprint, weights=arrays)
+        is_custom = policy.kind == CUSTOM and isinstance(policy.memory, str) and fingerprint is not None
+        is_built_in = policy.kind in KINDS and policy.memory is None
+        if (
+            not (is_custom or is_built_in)
+            or not isinstance(policy.rules, dict)
+            or not isinstance(policy.memory_options, dict)
+        ):
             raise ValueError("its description is damaged")
-        if not all(np.isfinite(array).all() for array in policy.weights.values()):
-            raise ValueError("some of its weights are not finite")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, MemoryError, TypeError, ValueError) as error:
+        for name, array in arrays.items():
+            if not policy._is_users(name):
+                arrays[name] = array.astype(float)
+            if np.isnan(array).any() or (np.isinf(array).any() and not policy._is_users(name)):  # a mask may hold inf
+                raise ValueError("some of its weights are not finite")
+    except (KeyError, MemoryError, TypeError, ValueError) as error:
         raise ValueError(f"cannot read {str(file)!r} as a policy from `pursuit train`: {error}") from None
     return policy

@@ -1,0 +1,37 @@
+"""The part of `pursuit benchmark` for a suite."""
+
+import argparse
+
+from ..agents.spec_text import split_list
+from ..evaluation.results_csv import write_csv
+from ..evaluation.tables import formatted
+from ..experiments.suites import BUDGETS, FLOOR, suite
+from .output import check_writable, progress_bar
+
+_FIXED = ("env", "layout", "option", "agent_option", "games", "seed", "plot")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """After the command's own, whose defaults it notes."""
+    parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(BUDGETS)}")
+    parser.add_argument("--rliable", metavar="FILE", help="also write a suite's normalised scores, as .npz")
+    parser.set_defaults(fixed_by_suite={name: parser.get_default(name) for name in _FIXED})
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.suite is None:
+        raise ValueError("--rliable writes a suite's scores: give --suite too")
+    tasks = suite(arguments.suite)
+    for name, default in arguments.fixed_by_suite.items():
+        if getattr(arguments, name) != default:
+            raise ValueError(f"a suite fixes its own protocol: leave out --{name.replace('_', '-')}")
+    check_writable("--csv", arguments.csv)
+    check_writable("--rliable", arguments.rliable, (".npz",), [arguments.csv])
+    specs = [FLOOR] if arguments.agents is None else list(dict.fromkeys(split_list(arguments.agents)))
+    with progress_bar(0, "games") as bar:
+        scores = tasks.evaluate(specs, workers=arguments.workers, cache=arguments.cache, progress=bar.update)
+    print(formatted([scores.table()], arguments.format), flush=True)
+    if arguments.rliable is not None:
+        scores.save_rliable(arguments.rliable)
+    if arguments.csv is not None:
+        write_csv(arguments.csv, [runs for by_task in scores.results.values() for runs in by_task.values()])

@@ -1,0 +1,197 @@
+"""A suite: several tasks with fixed budgets, and one number for an agent on all of them."""
+
+import json
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.files import read_text, readable_version, replacing
+from pursuit_env.game import checks
+
+from ..agents.neural.kinds import KINDS
+from ..evaluation.jobs import Evaluation, play_agents
+from ..evaluation.protocol import evaluations_of
+from ..evaluation.references import GAMES, TEST_SEED, references
+from ..evaluation.results import Result
+from ..evaluation.store import open_store
+from ..evaluation.workers import Workers, open_workers
+from ..training.config import TrainingConfig, chosen_model, stored_form
+from ..training.folders import CONFIG_NAME, checked_seeds, locked, new_folder
+from ..training.runs import checked_folder, train
+from .benchmark import STORE_NAME
+from .suite_scores import SuiteScores
+
+FORMAT = 1
+SUITE_NAME = "suite.json"  # in the folder of a model that is trained on a suite
+FLOOR, CEILING = "ppo", "lookahead"
+# Each task's budget of steps for a seed. A suite never changes: other tasks, budgets or references get another name.
+BUDGETS = {
+    "memory-v0": {
+        "PursuitNoisy-v0": 3_000_000,
+        "PursuitMurky-v0": 4_000_000,
+        "PursuitIslands-v0": 5_000_000,
+        "PursuitCampaign2-v0": 8_000_000,
+        "PursuitCampaign4-v0": 8_000_000,
+    }
+}
+_CHOICES = ("memory_options", "critic", "auxiliary", "settings")
+
+
+def scale_file(name: str) -> Path:
+    """It holds the mean test scores of FLOOR and CEILING on each task, as they were when the suite was frozen."""
+    return Path(__file__).with_name(f"suite-{name}.json")
+
+
+def trained_on(folder: Path) -> dict[str, Any] | None:
+    """What a suite's folder says of its training: the "suite", the "seeds" and the "model". None for any other."""
+    if not (path := folder / SUITE_NAME).exists():
+        return None
+    try:
+        about = dict(json.loads(read_text(path, "the file", 1 << 20)))
+        readable_version("it", about["format"], FORMAT)
+        return {"suite": str(about["suite"]), "seeds": checked_seeds(about["seeds"]), "model": dict(about["model"])}
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot read {str(path)!r} as the config of a suite's training: {error}") from None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`baselines.suite` gives one. `scale` has each task's scores at 0 and at 1."""
+
+    name: str
+    budgets: dict[str, int]
+    scale: dict[str, list[float]]
+    games: int = GAMES
+
+    def train(
+        self,
+        *,
+        memory: str | type | None = None,
+        seeds: Iterable[int] | None = None,
+        out: str | os.PathLike[str] | None = None,
+        resume: bool = False,
+        agent: str | None = None,
+        workers: int | str | Workers = 1,
+        **options: Any,
+    ) -> Path:
+        """Train a model on every task, in a folder for each inside `out`, and give `out`. `seeds` are 1, 2 and 3.
+
+        The other options are those of `baselines.train`, but for the game and the steps, which the suite fixes.
+        """
+        if fixed := [name for name in ("env_id", "env_options", "steps") if options.pop(name, None)]:
+            raise ValueError(f"{self.name} fixes its tasks and their budgets: leave out {', '.join(fixed)}")
+        choices = {name: value for name in _CHOICES if (value := options.pop(name, None))}
+        model = chosen_model(agent, memory) | stored_form("the options", choices)
+        seeds, folder = [] if seeds is None else checked_seeds(seeds), None if out is None else checked_folder(out)
+        model, _ = self._settled(folder, resume, model, seeds)
+        configs = [TrainingConfig(env_id=env_id, steps=steps, **model) for env_id, steps in self.budgets.items()]
+        from ..training.stages import check_trainable
+
+        check_trainable(configs[0], options.get("device", "cpu"))
+        with open_workers(workers) as pool:
+            folder = folder or new_folder(f"{configs[0].name}-{self.name}")
+            folder.mkdir(parents=True, exist_ok=True)
+            with locked(folder):
+                model, seeds = self._settled(folder, resume, model, seeds)
+                with replacing(folder / SUITE_NAME) as scratch:
+                    about = {"format": FORMAT, "suite": self.name, "seeds": seeds, "model": model}
+                    scratch.write_text(json.dumps(about, indent=2))
+                options |= model | ({"agent": None} if model.get("memory") else {})
+                for env_id, steps in self.budgets.items():
+                    begun = (folder / env_id / CONFIG_NAME).exists()
+                    train(env_id, steps=steps, seeds=seeds, out=folder / env_id, resume=begun, workers=pool, **options)
+        return folder
+
+    def _settled(
+        self, folder: Path | None, resume: bool, model: dict[str, Any], seeds: list[int]
+    ) -> tuple[dict[str, Any], list[int]]:
+        """The model and the seeds to train, from those given and those that the folder holds."""
+        before = folder and trained_on(folder)
+        if not resume:
+            if folder and (before or any((folder / name).exists() for name in (CONFIG_NAME, *self.budgets))):
+                raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
+            return model, seeds or [1, 2, 3]
+        if not before or before["suite"] != self.name:
+            raise ValueError(f"{str(folder)!r} holds no training on {self.name} to resume")
+        kept = {"agent": "ppo", "memory": None} | before["model"]
+        if model.get("memory") and model["memory"].rpartition(":")[2] == str(kept["memory"]).rpartition(":")[2]:
+            kept["memory"] = model["memory"]  # the file has moved
+        for name, value in model.items():
+            if value != kept.get(name):
+                raise ValueError(f"a resumed run keeps its {name}, {kept.get(name)}: only seeds change")
+        return kept, list(dict.fromkeys(before["seeds"] + seeds))
+
+    def evaluate(
+        self,
+        agents: Iterable[Any],
+        *,
+        workers: int | str | Workers = 1,
+        cache: str | os.PathLike[str] | None = None,
+        progress: Callable[[int], Any] | None = None,
+    ) -> SuiteScores:
+        """Score agents on each task's test set.
+
+        An agent is a folder from `train`, a shipped policy's name, which stands for all its training seeds, or any
+        other spec that plays every task. `cache` is a folder that keeps finished games.
+        """
+        if self.scale.keys() != self.budgets.keys():
+            raise ValueError(
+                f"{self.name} cannot be scored yet: the references that fix its scale, {FLOOR} and {CEILING} on every "
+                "task, are not frozen in this version. `pursuit benchmark --env` scores each task's folder"
+            )
+        specs = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
+        named = {os.fspath(spec) if isinstance(spec, str | os.PathLike) else _class_name(spec): spec for spec in specs}
+        if not named or len(named) < len(specs):
+            raise ValueError("give at least one agent, and no two with the same name")
+        results = {name: self._stored(name) for name in named}
+        to_play: dict[tuple[str, str], list[Evaluation]] = {}
+        for name, spec in named.items():
+            if not results[name]:
+                to_play |= {(name, env_id): each for env_id, each in self._evaluations(name, spec).items()}
+        with open_workers(workers) as pool, open_store(Path(cache, STORE_NAME) if cache else None) as store:
+            for (name, env_id), runs in play_agents(to_play, pool, store, progress):
+                results[name][env_id] = runs
+        return SuiteScores(self.name, self.scale, results)
+
+    def _stored(self, name: str) -> dict[str, list[Result]]:
+        if name.partition("(")[0] not in KINDS:
+            return {}
+        found = {env_id: references(env_id, self.games).get(name, []) for env_id in self.budgets}
+        if missing := [env_id for env_id, runs in found.items() if not runs]:
+            raise ValueError(
+                f"{name} has no shipped results on {', '.join(missing)}, so it has no score on {self.name}: "
+                f"train it with `pursuit train --suite {self.name}`"
+            )
+        return found
+
+    def _evaluations(self, name: str, spec: Any) -> dict[str, list[Evaluation]]:
+        about = trained_on(folder := Path(name).expanduser())
+        if about is None and (folder / CONFIG_NAME).exists():
+            raise ValueError(f"{name!r} is a run on one task: train it with `pursuit train --suite {self.name}`")
+        evaluations = {}
+        for env_id, budget in self.budgets.items():
+            unfinished = f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`"
+            if about and not any((folder / env_id).glob("seed-*/policy.npz")):
+                raise ValueError(unfinished)
+            each = evaluations_of(folder / env_id if about else spec, env_id, self.games, TEST_SEED, name=name)
+            if about:
+                policies = [evaluation.player.model.policy for evaluation in each]
+                if (most := max(policy.steps for policy in policies)) > budget:
+                    raise ValueError(f"{name!r} took {most:,} steps on {env_id}, and the budget is {budget:,}")
+                short = any(policy.steps + policy.curve[0, 0] <= budget for policy in policies)  # by a whole rollout
+                if short or [policy.seed for policy in policies] != about["seeds"]:
+                    raise ValueError(unfinished)
+            evaluations[env_id] = each
+        return evaluations
+
+
+def _class_name(agent: Any) -> str:
+    return getattr(agent, "__name__", type(agent).__name__)
+
+
+def suite(name: str = "memory-v0") -> Suite:
+    """A suite, with `train` and `evaluate`."""
+    budgets, path = BUDGETS[checks.one_of("suite", name, BUDGETS)], scale_file(name)
+    return Suite(name, dict(budgets), json.loads(path.read_text())["scale"] if path.exists() else {})

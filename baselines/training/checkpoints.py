@@ -1,0 +1,54 @@
+"""`resume.pt`: all that a seed's training needs to go on. Reading one runs no code."""
+
+import io
+import zipfile
+from typing import Any
+
+from pursuit_env.extras import needs_extra
+from pursuit_env.files import readable_version
+
+from ..agents.neural.policy_file import checked_members
+
+with needs_extra("train"):
+    import torch
+
+FORMAT = 2
+MAX_BYTES = 4 << 30
+_VERSION_1_LAYERS = {
+    "features_extractor": "",
+    "action_net": "action.",
+    "value_net": "value.",
+    "lstm_actor": "memory.lstm.",
+}
+
+
+def packed(saved: dict[str, Any]) -> bytes:
+    torch.save({"format": FORMAT, **saved}, file := io.BytesIO())
+    return file.getvalue()
+
+
+def _verified(checkpoint: bytes) -> io.BytesIO:
+    """torch's reader skips the archive's checksums, so it gets a new archive of what has passed them."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, data in checked_members(io.BytesIO(checkpoint), MAX_BYTES).items():
+            archive.writestr(name, data)
+    file.seek(0)
+    return file
+
+
+def unpacked(checkpoint: bytes, name: str = "given") -> dict[str, Any]:
+    """One of version 1 has no "seed", "episodes", "memory_state" or "fingerprint"."""
+    try:
+        saved = dict(torch.load(_verified(checkpoint), map_location="cpu", weights_only=True))
+    except Exception:  # torch's reader raises almost anything on a broken file
+        raise ValueError(f"the checkpoint {name} is damaged: restore it, or delete its seed's folder") from None
+    if readable_version(f"the checkpoint {name}", saved.get("format"), FORMAT) == 1:
+        named = ((*key.split(".", 1), tensor) for key, tensor in saved["network"].items())
+        saved["network"] = {
+            _VERSION_1_LAYERS[layer] + rest: tensor for layer, rest, tensor in named if layer in _VERSION_1_LAYERS
+        }
+    return saved
+
+
+def curve_of(saved: dict[str, Any]) -> list[dict[str, float]]:
+    return [dict(zip(saved["columns"], row, strict=True)) for row in saved["curve"].tolist()]

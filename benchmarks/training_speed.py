@@ -1,0 +1,101 @@
+"""Training steps a second on one core, for each memory model and for stock RecurrentPPO.
+
+    python benchmarks/training_speed.py [--against CHECKOUT] [--rounds 7] [MODEL ...]
+
+CHECKOUT is a clone at 96ea72d, whose trainer then runs too. The trainers take turns, a stage of 16 rollouts each with
+its checkpoint, so a change in the machine's load meets them all. Times are the processor's, and figures are medians.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+TASK, BUDGET, ROLLOUT = "PursuitNoisy-v0", 10**8, 8192
+MODELS = ("none", "lstm", "stack", "gru", "mingru", "transformer", "RecurrentPPO")
+EARLIER = {"none": "ppo", "lstm": "ppo-lstm"}
+
+
+def stock_recurrent_ppo() -> Callable[[], int]:
+    """With the same rollouts, batches and epochs, an LSTM of the same size, and two layers of 128."""
+    import torch
+    from sb3_contrib import RecurrentPPO
+
+    from pursuit_env.sb3 import make_vec_env
+
+    network = {"net_arch": [128, 128], "activation_fn": torch.nn.ReLU, "lstm_hidden_size": 64}
+    network |= {"shared_lstm": True, "enable_critic_lstm": False}
+    envs = make_vec_env(TASK, 512, observation="features", actions="offset")
+    model = RecurrentPPO("MlpLstmPolicy", envs, n_steps=16, batch_size=1024, n_epochs=2, policy_kwargs=network)
+    return lambda: model.learn(2 * ROLLOUT, reset_num_timesteps=False) and 2 * ROLLOUT
+
+
+def trainer(model: str) -> Callable[[], int]:
+    """A function that trains a little more, and gives the steps."""
+    if model == "RecurrentPPO":
+        return stock_recurrent_ppo()
+    if model in EARLIER.values():
+        from baselines.learning.plan import Plan
+        from baselines.learning.stages import train_stage
+
+        config = Plan(model, TASK, BUDGET)
+    else:
+        from baselines.training.config import TrainingConfig, chosen_model
+        from baselines.training.stages import train_stage
+
+        config = TrainingConfig(env_id=TASK, steps=BUDGET, **chosen_model(None, model))
+    checkpoints = [None]
+
+    def stage() -> int:
+        checkpoints.append(train_stage(config, 1, checkpoints.pop()).checkpoint)
+        return 16 * ROLLOUT
+
+    return stage
+
+
+def serve(model: str) -> None:
+    """Each trainer has its own process, since two versions of the package cannot share one."""
+    train = trainer(model)
+    for _ in sys.stdin:
+        began = time.process_time()
+        print(train() / (time.process_time() - began), flush=True)
+
+
+def start(model: str, checkout: Path) -> Callable[[], float]:
+    variables = os.environ | {"PYTHONPATH": str(checkout.resolve()), "OMP_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    process = subprocess.Popen([sys.executable, __file__, "--serve", model], env=variables, **pipes)
+
+    def rate() -> float:
+        print(file=process.stdin, flush=True)
+        return float(process.stdout.readline())
+
+    rate()  # imports and compiles, off the clock
+    return rate
+
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser.add_argument("models", nargs="*", default=MODELS, metavar="MODEL", help=", ".join(MODELS))
+parser.add_argument("--against", type=Path, metavar="CHECKOUT")
+parser.add_argument("--rounds", type=int, default=7)
+parser.add_argument("--serve", help=argparse.SUPPRESS)
+arguments = parser.parse_args()
+if arguments.serve:
+    sys.exit(serve(arguments.serve))
+
+trainers = {}
+for name in arguments.models:
+    trainers[name] = start(name, Path(__file__).parents[1])
+    if arguments.against and name in EARLIER:
+        trainers[EARLIER[name]] = start(EARLIER[name], arguments.against)
+rounds = [{name: rate() for name, rate in trainers.items()} for _ in range(arguments.rounds)]
+for name in arguments.models:
+    line = f"{name:13}{statistics.median(rates[name] for rates in rounds):8,.0f} steps/s"
+    if EARLIER.get(name) in trainers:
+        ratios = sorted(rates[name] / rates[EARLIER[name]] for rates in rounds)
+        line += f", {statistics.median(ratios):.2f} times the earlier trainer's ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    print(line)
