@@ -13,6 +13,7 @@ import os
 import platform
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -166,13 +167,23 @@ def ticks(size: int) -> Work:
     return work
 
 
-def process(code: str) -> Work:
+def process(code: str, *, cold: bool = False) -> Work:
+    """A cold one has an empty cache of compiled code."""
+
     def work() -> int:
-        subprocess.run([sys.executable, "-c", code], check=True)
+        with tempfile.TemporaryDirectory() as empty:
+            cache = {"NUMBA_CACHE_DIR": empty} if cold else {}
+            subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | cache)
         return 1
 
-    work()  # warms numba's cache and the disk's
+    if not cold:
+        work()  # warms numba's cache and the disk's
     return work
+
+
+def children_time() -> float:
+    """The processor time of finished processes, or the clock on Windows, which does not count that."""
+    return time.perf_counter() if sys.platform == "win32" else sum(os.times()[2:4])
 
 
 def rows() -> Iterator[Row]:
@@ -184,6 +195,8 @@ def rows() -> Iterator[Row]:
     for size, floor in (64, 5.0), (1024, 1.3):
         ours, theirs = make(vector, "Pursuit-v0", size), make(vector, "CartPole-v1", size)
         yield Row(f"make_vec steps, {size:,} envs", ours, "native vector CartPole steps", theirs, floor)
+    features = make(vector, "Pursuit-v0", 1024, observation="features", actions="offset")
+    yield Row("make_vec steps, features and offsets, 1,024 envs", features, "native vector CartPole steps", theirs, 1.5)
     one, two = (make(vector, "Pursuit-v0", 16_384, threads=threads) for threads in (1, 2))
     yield Row("steps on two threads, 16,384 envs", two, "steps on one", one, 1.5, clock=time.perf_counter)
     campaign, murky = (make(vector, env_id, 1024) for env_id in ("PursuitCampaign32-v0", "PursuitMurky-v0"))
@@ -193,6 +206,8 @@ def rows() -> Iterator[Row]:
     start = "import gymnasium as g, pursuit_env; e = g.make('Pursuit-v0'); e.reset(seed=0); e.step(0)"
     imports = "imports of gymnasium and numba", make(process, "import gymnasium, numba")
     yield Row("starts: import, make and step", make(process, start), *imports, 1 / 3, clock=time.perf_counter)
+    warm = "starts with a warm cache", make(process, start)
+    yield Row("starts with a cold cache", make(process, start, cold=True), *warm, 1 / 8, clock=children_time)
     yield Row("Islands gym.make steps", islands, *rooms, 3.0, "minigrid")
     yield Row("Islands make_vec steps, 256 envs", make(vector, "PursuitIslands-v0", 256), *rooms, 20.0, "minigrid")
     yield Row("ticks at 256×256", make(ticks, 256), "ticks at 64×64", make(ticks, 64), 1 / 16)

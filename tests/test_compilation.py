@@ -1,9 +1,15 @@
-"""numba's cache, on a copy of the package with one small kernel of its own."""
+"""What is compiled, and when. The cache is tried on a copy of the package with one small kernel of its own."""
 
 import shutil
+import sys
 
+import numpy as np
 import pytest
 from common import ROOT, python
+from numba import njit, types
+
+from pursuit_env.game import compiler
+from pursuit_env.game.deferred import deferred
 
 KERNEL = """
 from pursuit_env.game.jit import kernel
@@ -62,3 +68,44 @@ def test_a_missing_extra_is_named():
             print(error)
     """
     assert "pursuit-env[train]" in python("-c", code)
+
+
+def test_a_task_loads_only_the_kernels_that_it_reaches():
+    code = """if True:
+        import gymnasium as gym, pursuit_env
+        from pursuit_env.game import islands, routes, target
+        for env_id in "Pursuit-v0", "PursuitEvasive-v0", "PursuitIslands-v0":
+            env = gym.make(env_id)
+            env.reset(seed=0), env.step(45)
+            print(*(len(part.kernel.signatures) for part in (target.hear_reading, islands.generate, routes._search)))
+    """
+    assert python("-c", code) == "0 0 0\n1 0 0\n1 1 1\n"
+
+
+@pytest.mark.parametrize(("fault", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (MemoryError, RuntimeError)])
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_deferred_kernel_that_is_cut_short_raises_and_is_tried_again(fault, raised, monkeypatch):
+    def double(values):
+        values[0] *= 2
+
+    def fail(*arguments):
+        raise fault
+
+    later, values = deferred(types.int64[::1])(double), np.ones(1, np.int64)
+    caller = njit(lambda values: later(values))
+    with monkeypatch.context() as patch:
+        patch.setattr(later.kernel, "compile", fail)
+        with pytest.raises(raised):
+            caller(values)
+    caller(values)
+    assert values[0] == 2
+
+
+@pytest.mark.parametrize(("terminal", "patience", "lines"), [(True, 0.0, 1), (True, 1000.0, 0), (False, 0.0, 0)])
+def test_a_long_compilation_says_so_once_on_a_terminal(terminal, patience, lines, monkeypatch, capsys):
+    monkeypatch.setattr(compiler, "_notice", compiler._Notice())
+    monkeypatch.setattr(compiler, "_SILENT_SECONDS", patience)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    assert [njit(pipeline_class=compiler.KernelCompiler)(lambda: 1)() for _ in range(2)] == [1, 1]
+    printed = capsys.readouterr()
+    assert (printed.out, printed.err.count("is compiling")) == ("", lines)

@@ -12,11 +12,11 @@ from pursuit_env import ExactBelief, Model
 from pursuit_env.game.batch import Batch
 from pursuit_env.game.evasive import hearing
 from pursuit_env.game.evasive.character import GOALS, Character
-from pursuit_env.game.evasive.mind import hear_reading
 from pursuit_env.game.evasive.threat import grade_threat
 from pursuit_env.game.jit import kernel
 from pursuit_env.game.leg import RUNNING, SUNK
 from pursuit_env.game.stepping import SKIP
+from pursuit_env.game.target import hear_reading
 from pursuit_env.tasks import task_rules
 
 TASK = "PursuitEvasive-v0"
@@ -156,7 +156,7 @@ def test_the_network_follows_bayes_rule():
         ticks, before = random.integers(12), minds(batch)[0].copy()
         before["memory"] -= ticks
         source = random.choice([1, 3, 5]) * 25 + random.integers(8, 16)
-        hear_reading(batch.rules.record()[0], batch.atlas[0][0], target, source, ticks)
+        hear_reading.kernel(batch.rules.record()[0], batch.atlas[0][0], target, source, ticks)
         mind = minds(batch)[0]
         stored = np.r_[mind["sectors"], mind["bands"], mind["hunting"]]
         assert min(np.abs(stored - marginals).max() for marginals in posteriors(before)) < 0.5001

@@ -7,11 +7,13 @@ same map on every machine.
 from typing import Any
 
 import numpy as np
+from numba import types
 
-from .jit import Array, Record, inline, int64, kernel
+from .deferred import deferred
+from .jit import Array, Record, inline, int64
 from .random_streams import derive, stream_name
 from .routes import SCRATCH_ROWS, forget_routes
-from .sea import Sea, survey
+from .sea import SEA_TYPE, Sea, survey
 
 _MAP_STREAM = stream_name("map")
 _LEVELS = 256
@@ -75,7 +77,7 @@ def _flood(relief: Array, state: Array, heads: Array, links: Array, water: int) 
                 level = min(level, height)
 
 
-@kernel
+@deferred(SEA_TYPE, types.uint64)
 def generate(sea: Sea, map_seed: Any) -> None:
     """Make a sea, which has a workspace, into the map of a seed."""
     rows, cols = sea.nearest.shape

@@ -12,6 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .cache import enable_cache
+from .compiler import InlineCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,20 +24,21 @@ uint32: Any = np.uint32
 
 # Each decorator also states fastmath and forceinline, or a function would inherit them from its first caller.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = {"nogil": True, "forceinline": False, "pipeline_class": KernelCompiler, **_OPTIONS}
 
 
 def inline(function: Function) -> Function:
     """A small function, copied into the compiled code that calls it. Python cannot call it."""
-    return njit(forceinline=True, no_cpython_wrapper=True, fastmath=False, **_OPTIONS)(function)
+    return njit(forceinline=True, no_cpython_wrapper=True, fastmath=False, pipeline_class=InlineCompiler, **_OPTIONS)(
+        function
+    )
 
 
 def kernel(function: Function) -> Function:
     """A function that is cached on disk and releases the GIL."""
-    return enable_cache(njit(nogil=True, forceinline=False, fastmath=False, **_OPTIONS)(function))
+    return enable_cache(njit(fastmath=False, **_KERNEL_OPTIONS)(function))
 
 
 def simd_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so its last digits can differ between processors."""
-    return enable_cache(
-        njit(nogil=True, forceinline=False, fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)
-    )
+    return enable_cache(njit(fastmath={"reassoc", "contract", "nsz"}, **_KERNEL_OPTIONS)(function))

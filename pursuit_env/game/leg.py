@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .evasive.mind import clear_mind, hear_reading
+from .evasive.mind import clear_mind
 from .jit import Record, inline
 from .random_streams import below, below_except, derive, stream_name
 from .routes import cell_after, next_cell, route_length
 from .rules import EVASIVE, STATIONARY
 from .sea import Sea, manhattan
 from .sensors import NOTHING, alerts, draw_reading, reading_cost
-from .target import TARGET, clock_after, is_resting, take_turn, turns_within
+from .target import TARGET, clock_after, hear_reading, is_resting, take_turn, turns_within
 
 RUNNING, KILL, SUNK, OUT_OF_FUEL = range(4)
 OUTCOMES = (None, "kill", "sunk", "out_of_fuel")
@@ -87,6 +87,12 @@ def passing_tick(sea: Sea, start: int, destination: int, length: int, cell: int)
 
 
 @inline
+def can_sink(rules: Record, target: Record) -> bool:
+    """Whether the target sinks an attacker that passes through its cell."""
+    return is_resting(target) and rules.collisions
+
+
+@inline
 def run_blind(rules: Record, sea: Sea, start: int, destination: int, fuel: int, target: Record) -> tuple[int, int, int]:
     """Run an attacker towards a destination while the target moves. Gives the outcome, the ticks and its cell.
 
@@ -98,7 +104,7 @@ def run_blind(rules: Record, sea: Sea, start: int, destination: int, fuel: int, 
     turns = turns_within(clock, alerted, ticks - 1)  # before the attacker's last move
     berth, passing = -1, 0
     for turn in range(turns + 1):
-        if is_resting(target) and rules.collisions:
+        if can_sink(rules, target):
             if target.cell != berth:
                 berth, passing = target.cell, passing_tick(sea, start, destination, length, target.cell)
             if 0 < passing <= ticks and turns_within(clock, alerted, passing - 1) == turn:
@@ -127,15 +133,28 @@ def pool_after(pool: int, ticks: int, outcome: int, reading: int) -> int:
 
 
 @inline
+def take_reading(rules: Record, sea: Sea, attacker: Record, target: Record, ticks: int) -> None:
+    """A reading, `ticks` after the last, and what the target makes of it."""
+    attacker.reading = draw_reading(rules, sea, attacker, target.cell)
+    target.alerted |= alerts(attacker.reading)
+    if rules.target == EVASIVE:
+        hear_reading(rules, sea.cells, target, attacker.cell, ticks)
+
+
+@inline
+def end_leg(game: Record, outcome: int, pool: int) -> None:
+    """A reading that empties the pool ends the game too."""
+    game.pool, game.outcome = pool, OUT_OF_FUEL if (outcome == RUNNING) & (pool == 0) else outcome
+    game.legs += 1
+
+
+@inline
 def play_leg(rules: Record, sea: Sea, game: Record, destination: int) -> int:
     """Play one leg of a running game, and give the reward."""
     attacker, target, pool = game.attacker, game.target, game.pool
     outcome, ticks, attacker.cell = run_blind(rules, sea, attacker.cell, destination, pool, target)
-    attacker.reading = draw_reading(rules, sea, attacker, target.cell) if outcome == RUNNING else NOTHING
-    target.alerted |= alerts(attacker.reading)
-    if rules.target == EVASIVE and outcome == RUNNING:
-        hear_reading(rules, sea.cells, target, attacker.cell, ticks)
-    game.pool = pool_after(pool, ticks, outcome, attacker.reading)
-    game.outcome = OUT_OF_FUEL if (outcome == RUNNING) & (game.pool == 0) else outcome
-    game.legs += 1
+    attacker.reading = NOTHING
+    if outcome == RUNNING:
+        take_reading(rules, sea, attacker, target, ticks)
+    end_leg(game, outcome, pool_after(pool, ticks, outcome, attacker.reading))
     return game.pool - pool

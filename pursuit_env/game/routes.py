@@ -7,8 +7,11 @@ Both hold entries of `length << 16 | next cell`.
 
 from typing import Any
 
+from numba import types
+
+from .deferred import deferred
 from .jit import Array, inline, int64, kernel, uint32
-from .sea import LAND, Sea, manhattan
+from .sea import LAND, SEA_TYPE, Sea, manhattan
 
 MAX_TABLE_CELLS = 2048
 
@@ -51,7 +54,7 @@ def fill_table(cells: Array, nearest: Array, table: Array, scratch: Array) -> No
                     queued += 1
 
 
-@kernel
+@deferred(SEA_TYPE, types.int64, types.int64)
 def _search(sea: Sea, start: int, goal: int) -> None:
     """A* from the goal back to the start. It closes every cell of every shortest route, to break their ties.
 

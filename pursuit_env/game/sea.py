@@ -3,7 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import from_dtype, types
+from numpy.typing import NDArray
 
+from .arrays import Records
 from .jit import Array, inline, int64, kernel, uint32
 
 NORTH, EAST, SOUTH, WEST = range(4)
@@ -28,6 +31,10 @@ class Sea(NamedTuple):
     routes: Array  # see routes.py
 
 
+# As numba's types, for deferred kernels.
+CELLS_TYPE = from_dtype(CELL)[::1]
+SEA_TYPE = types.NamedTuple([CELLS_TYPE, types.int32[:, ::1], types.uint32[:, ::1]], Sea)
+
 # A batch's seas: Sea's three arrays, each with a first axis of slots, or of 1 where the slots share it.
 # A plain tuple, because numba is slow to recognise a named one in a call from Python.
 Atlas = tuple[Array, Array, Array]
@@ -46,7 +53,7 @@ def sea_of(atlas: Atlas, slot: int) -> Sea:
     return Sea(cells[index], nearest[index], routes[own_or_shared(routes, slot)])
 
 
-def map_of(atlas: Atlas, slot: int) -> tuple[Array, Array]:
+def map_of(atlas: Atlas, slot: int) -> tuple[Records, NDArray[np.int32]]:
     """A slot's `cells` and `nearest`, for Python callers, which cannot use `sea_of`."""
     cells, nearest, _ = atlas
     index = slot if len(cells) > 1 else 0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .actions import destination_of
-from .arrays import Seeds
+from .arrays import Records, Seeds
 from .campaign import Campaigns, end_hunt, start_campaign, write_report
 from .islands import generate, map_seed_of
 from .jit import Array, Record, inline, int64, kernel, uint32
@@ -57,7 +57,7 @@ def _start_next(rules: Record, sea: Sea, game: Record, campaigns: Campaigns, slo
     _start(rules, sea, game, campaigns, slot, derive(seed, _NEXT_GAME), _NO_PINS)
 
 
-def next_seeds(episodes: Array) -> Seeds:
+def next_seeds(episodes: Records) -> Seeds:
     """The seeds of the games or campaigns that follow these, however these are played."""
     return derive_each(episodes["seed"], _NEXT_GAME)
 
@@ -253,6 +253,5 @@ def step_games(
     for slot in slots:
         endings += outcomes[slot] != RUNNING
         scores[slot] *= outcomes[slot] != RUNNING
-    for slot in slots:
-        flags[WON, slot] = (outcomes[slot] == KILL) & flags[TERMINATED, slot]
+        flags[WON, slot] = (outcomes[slot] == KILL) & (campaigns is None or flags[TERMINATED, slot])
     return endings

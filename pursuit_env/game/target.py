@@ -1,13 +1,15 @@
 """The target: its clock and its turn."""
 
 import numpy as np
+from numba import from_dtype, types
 
-from .evasive.mind import MIND, rest_or_patrol
+from .deferred import deferred
+from .evasive import mind
 from .jit import Record, inline, uint32
 from .random_streams import below
 from .routes import next_cell
-from .rules import ROAMING, STATIONARY
-from .sea import Sea
+from .rules import ROAMING, RULES, STATIONARY
+from .sea import CELLS_TYPE, Sea
 
 TURN_EVERY, ALERTED_PACE = 6, 3
 
@@ -18,10 +20,13 @@ TARGET = np.dtype(
         ("stream", np.uint64),  # the start and the waypoints
         ("clock", np.int32),
         ("alerted", np.bool_),
-        ("mind", MIND),  # only the evasive target uses it
+        ("mind", mind.MIND),  # only the evasive target uses it
     ],
     align=True,
 )
+
+hear_reading = deferred(from_dtype(RULES), CELLS_TYPE, from_dtype(TARGET), types.int64, types.int64)(mind.hear_reading)
+_rest_or_patrol = deferred(CELLS_TYPE, from_dtype(TARGET))(mind.rest_or_patrol)
 
 
 @inline
@@ -53,5 +58,5 @@ def take_turn(rules: Record, sea: Sea, target: Record) -> None:
         elif rules.target == STATIONARY:
             return
         else:
-            rest_or_patrol(sea.cells, target)
+            _rest_or_patrol(sea.cells, target)
     target.cell = next_cell(sea, target.cell, target.waypoint)

@@ -1,11 +1,11 @@
 """The evasive target's mind: its record, and the two moments at which it thinks.
 
-Both are kernels rather than inlined, which keeps them out of the way of the other targets' legs.
+target.py makes those two deferred kernels, which keeps them out of the other targets' legs.
 """
 
 import numpy as np
 
-from ..jit import Array, Record, inline, kernel
+from ..jit import Array, Record, inline
 from ..random_streams import below
 from .character import PATROL
 from .goals import choose_goal, patrol_waypoint
@@ -45,7 +45,6 @@ def _has_heard(mind: Record) -> bool:
     return believed > 0
 
 
-@kernel
 def hear_reading(rules: Record, cells: Array, target: Record, source: int, ticks: int) -> None:
     """Hear a reading taken at the cell `source`, if it is within earshot, and think.
 
@@ -67,7 +66,6 @@ def hear_reading(rules: Record, cells: Array, target: Record, source: int, ticks
     choose_goal(rules, cells, target, threat, (distance * heading[0], distance * heading[1]))
 
 
-@kernel
 def rest_or_patrol(cells: Array, target: Record) -> None:
     """Begin a turn on the waypoint. Until it first hears a reading, it draws the roaming target's waypoints."""
     mind = target.mind

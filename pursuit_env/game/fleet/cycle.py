@@ -3,15 +3,14 @@
 import numpy as np
 
 from ..actions import destination_of
-from ..evasive.mind import hear_reading
 from ..jit import Array, Record, inline, kernel
-from ..leg import KILL, KILL_BONUS, OUT_OF_FUEL, RUNNING, SUNK, SUNK_PENALTY, UNPINNED
+from ..leg import KILL, KILL_BONUS, OUT_OF_FUEL, RUNNING, SUNK, SUNK_PENALTY, UNPINNED, can_sink, end_leg, take_reading
 from ..random_streams import below, below_except, derive, stream_name
 from ..routes import next_cell, route_length
-from ..rules import EVASIVE, STATIONARY
+from ..rules import STATIONARY
 from ..sea import Atlas, Sea, sea_of
-from ..sensors import NOTHING, READING_COST, alerts, draw_reading, reading_cost
-from ..target import clock_after, is_resting, take_turn, turns_within
+from ..sensors import NOTHING, READING_COST, reading_cost
+from ..target import clock_after, take_turn, turns_within
 from ..view import write_view
 
 MEMBER = np.dtype(
@@ -101,7 +100,7 @@ def _run_blind(rules: Record, sea: Sea, game: Record, members: Array, courses: A
                 member.cell = courses[index, tick - 1]
         if _catches(members, tick, target.cell):
             return KILL, tick
-        ambush = target.cell if rules.collisions and is_resting(target) else -1
+        ambush = target.cell if can_sink(rules, target) else -1
         afloat, running = False, False
         for member in members:
             if member.afloat and member.cell == ambush:
@@ -129,12 +128,8 @@ def _listen(rules: Record, sea: Sea, game: Record, members: Array, ticks: int) -
     target, cost = game.target, READING_COST
     for member in members:
         if member.afloat:
-            member.reading = draw_reading(rules, sea, member, target.cell)
-            target.alerted |= alerts(member.reading)
-            cost = min(cost, reading_cost(member.reading))
-            if rules.target == EVASIVE:
-                hear_reading(rules, sea.cells, target, member.cell, ticks)
-                ticks = 0
+            take_reading(rules, sea, member, target, ticks)
+            cost, ticks = min(cost, reading_cost(member.reading)), 0
     game.pool -= cost
 
 
@@ -153,8 +148,6 @@ def play_cycle(
     outcome, ticks = _run_blind(setup.rules, sea, game, members, courses, loss)
     if outcome == RUNNING:
         _listen(setup.rules, sea, game, members, ticks)
-    game.pool = max(0, game.pool + KILL_BONUS * (outcome == KILL))
-    game.outcome = OUT_OF_FUEL if outcome == RUNNING and game.pool == 0 else outcome
-    game.legs += 1
+    end_leg(game, outcome, max(0, game.pool + KILL_BONUS * (outcome == KILL)))
     _write_views(setup.rules, sea, game, members, views)
     return game.outcome, game.pool

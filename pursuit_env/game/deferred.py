@@ -1,0 +1,71 @@
+"""Kernels that are compiled only when a game first reaches them."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .jit import Function, kernel
+
+_LOADER = ctypes.CFUNCTYPE(ctypes.c_int32)
+
+
+class _Link:
+    """Two symbols by which compiled code, cached or not, finds a kernel: its address, and what fills that in."""
+
+    def __init__(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        self.kernel, self.arguments = kernel(function), arguments
+        self.name = f"{function.__module__}.{function.__qualname__}"
+        self._address, self._loader = ctypes.c_void_p(), _LOADER(self._load)
+        binding.add_symbol(f"{self.name}.address", ctypes.addressof(self._address))
+        binding.add_symbol(f"{self.name}.load", ctypes.cast(self._loader, ctypes.c_void_p).value)
+
+    def _load(self) -> int:
+        """No exception passes through a callback, so this gives 1 for a Ctrl-C. Python prints any other."""
+        try:
+            self.kernel.compile(self.arguments)
+        except KeyboardInterrupt:
+            return 1
+        compiled = self.kernel.overloads[self.arguments]
+        self._address.value = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        return 0
+
+    def write_call(self, context: Any, builder: Any, signature: Any, packed: Any) -> Any:
+        module, calls = builder.module, context.call_conv
+        name, pointer = f"{self.name}.address", calls.get_function_type(types.none, self.arguments).as_pointer()
+        address = module.globals.get(name) or ir.GlobalVariable(module, pointer, name)
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(address))):
+            load = cgutils.get_or_insert_function(module, ir.FunctionType(ir.IntType(32), []), f"{self.name}.load")
+            with cgutils.if_unlikely(builder, builder.icmp_signed("==", builder.call(load, []), ir.IntType(32)(1))):
+                calls.return_user_exc(builder, KeyboardInterrupt)
+            with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(address))):
+                calls.return_user_exc(builder, RuntimeError, (f"{self.name} could not be compiled",))
+        given = zip(cgutils.unpack_tuple(builder, packed[0]), signature.args[0], self.arguments, strict=True)
+        values = [context.cast(builder, *value_and_types) for value_and_types in given]
+        status, _ = calls.call_function(builder, builder.load(address), types.none, self.arguments, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            calls.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+
+def deferred(*arguments: Any) -> Callable[[Function], Function]:
+    """A large kernel that few tasks need, with these numba types of argument and no result.
+
+    Compiled code calls it by its address, so it is no part of its callers. Python calls its `kernel`.
+    """
+
+    def decorate(function: Function) -> Function:
+        link = _Link(function, arguments)
+
+        def call(context: Any, *given: Any) -> Any:
+            return types.none(types.StarArgTuple.from_types(given)), link.write_call
+
+        caller = intrinsic(call)
+        caller.kernel = link.kernel
+        return caller
+
+    return decorate
