@@ -1,5 +1,6 @@
 """The Gymnasium environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -7,11 +8,11 @@ import numpy as np
 
 from .game import checks
 from .game.actions import ACTIONS, checked_action
+from .game.arrays import Flags, Ints
 from .game.batch import Batch, GameOverError
-from .game.jit import Array
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
-from .game.rules import from_options
+from .game.rules import DEFAULTS, Rules, from_options
 from .game.stepping import (
     LAG_MASK,
     LAG_SHIFT,
@@ -22,10 +23,13 @@ from .game.stepping import (
     step_one,
     step_one_campaign,
 )
-from .observations import Observer
+from .infos import INFOS, blank_info
+from .observations import Observer, chosen
 from .rendering import RENDER_MODES, Renderer, slot_scene
 from .state import State, capture, restore
 
+ADAPTER_OPTIONS = ("observation", "actions", "infos", "render_mode")
+GIVEN_GENERATOR = -1  # Gymnasium's np_random_seed once np_random has been assigned
 _INT64 = np.dtype(np.int64)
 _FIRST_SLOT, _FRESH, _NOT_FRESH = np.zeros(1, np.int64), np.ones(1, np.bool_), np.zeros(1, np.bool_)
 
@@ -33,6 +37,18 @@ _FIRST_SLOT, _FRESH, _NOT_FRESH = np.zeros(1, np.int64), np.ones(1, np.bool_), n
 class NotStartedError(gym.error.ResetNeeded, GameOverError):
     def __init__(self, message: str = "no game has begun: call reset() first") -> None:
         super().__init__(message)
+
+
+class UnknownOptionError(ValueError, TypeError):
+    """Also a TypeError in Python's own words, because TorchRL tries keywords of its own, and looks for those."""
+
+
+def rules_of_keywords(options: dict[str, Any]) -> Rules:
+    for name in options:
+        if name not in DEFAULTS:
+            hint = checks.suggestion(name, DEFAULTS)
+            raise UnknownOptionError(f"unknown option {name!r} (got an unexpected keyword argument {name!r}). {hint}")
+    return from_options(**options)
 
 
 class PursuitEnv(gym.Env[Any, Any]):
@@ -49,7 +65,10 @@ class PursuitEnv(gym.Env[Any, Any]):
         `"features"`: float32, the one-hot row, column and reading, then the pool as a fraction.
         `"belief"`: the features, the clock / 6, the alert, then the target's exact probability for each square.
         `"state"`: the sensors, the target's row and column, the waypoint's, the clock and the alert.
-        With generated maps, each kind ends with the map, row by row, 1 on land.
+        With generated maps, each of those ends with the map, row by row, 1 on land.
+        `"inputs"`: float32, just what the reference policies with memory see.
+        `"grid"`: float32 planes, `[plane, row, col]`, for a CNN. `"belief_grid"` adds the exact probabilities.
+        A tuple of kinds gives a `Dict` of them.
 
     Reward
         The change in the pool: -1 a tick, -5 a reading, +3 for a visual and +2 for a sonar contact, +50 for a kill
@@ -61,6 +80,7 @@ class PursuitEnv(gym.Env[Any, Any]):
     End
         A kill, being sunk and running out of fuel are all `terminated`. That step's info holds `score`,
         `outcome` ("kill", "sunk", "out_of_fuel") and `is_success`. Every other info is empty.
+        With `infos="numeric"` every info has every key, and the outcome is 0 while the game runs, then 1, 2 or 3.
 
     Campaigns
         With `boats`, an episode is many hunts. The sensors gain the boat being hunted and a *report*: the boat just
@@ -69,24 +89,33 @@ class PursuitEnv(gym.Env[Any, Any]):
         The campaign's `score` is the mean of its hunts'.
 
     Options
-        `layout`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`, `false_contact`,
-        `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and `map_seeds`.
-        See docs/rules.md.
+        `layout`, `keep_largest_pool`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`,
+        `false_contact`, `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and
+        `map_seeds`. See docs/rules.md.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init__(
-        self, *, observation: str = "sensors", actions: str = "cell", render_mode: str | None = None, **options: Any
+        self,
+        *,
+        observation: str | Sequence[str] = "sensors",
+        actions: str = "cell",
+        infos: str = "endings",
+        render_mode: str | None = None,
+        **options: Any,
     ) -> None:
-        self.rules = from_options(**options)
+        self.rules = rules_of_keywords(options)
         self.action_kind = checks.one_of("actions", actions, ACTIONS)
         self._renderer = Renderer(render_mode, self.metadata)
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
         self._observer = Observer(self.rules, observation, 1)
         self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
-        self.observation_kind = observation
-        self._batch = Batch(self.rules, 1, offsets=actions == "offset", full_view=observation == "state")
+        self.observation_kind = self._observer.kinds
+        numeric = checks.one_of("infos", infos, INFOS) == "numeric"
+        self._blank_info = blank_info(self.rules) if numeric else {}
+        self._outcomes = tuple(range(len(OUTCOMES))) if numeric else OUTCOMES
+        self._batch = Batch(self.rules, 1, offsets=actions == "offset", full_view=self._observer.full_view)
         self.observation_space = self._observer.space()
         self.action_space = gym.spaces.Discrete(self._batch.action_count)
         self._started = self._running = False
@@ -94,23 +123,25 @@ class PursuitEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
-        if seed is None and not options and self._started and batch.campaigns is None:
+        follows = self._started and seed is None and self._np_random_seed != GIVEN_GENERATOR
+        if follows and options is None and batch.campaigns is None:
             view = np.empty(batch.view_width, _INT64)
             step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
         else:
-            view = self._start(seed, options)
+            view = self._start(seed, follows, options)
         self._started = self._running = True
         self._pool = self.rules.fuel
-        return (view if self._is_plain else self._observe(view, _FRESH)), {}
+        return (view if self._is_plain else self._observe(view, _FRESH)), self._blank_info.copy()
 
-    def _start(self, seed: int | None, options: dict[str, Any] | None) -> Array:
-        if seed is not None:
-            seeds = np.array([seed_word(seed)])
-        elif self._started:
+    def _start(self, seed: int | None, follows: bool, options: dict[str, Any] | None) -> Ints:
+        pins = checks.reset_options(options)
+        if follows:
             seeds = next_seeds(self._batch.episodes)
-        else:
+        elif seed is None and self.np_random_seed == GIVEN_GENERATOR:
             seeds = self.np_random.integers(2**64, size=1, dtype=np.uint64)
-        self._batch.start(_FIRST_SLOT, seeds, options)
+        else:
+            seeds = np.array([seed_word(self.np_random_seed if seed is None else seed)])
+        self._batch.start(_FIRST_SLOT, seeds, pins)
         super().reset(seed=None if seed is None else int(seed))
         return self._batch.views()[0]
 
@@ -132,33 +163,33 @@ class PursuitEnv(gym.Env[Any, Any]):
         self._pool += reward
         observation = view if self._is_plain else self._observe(view, _NOT_FRESH)
         if outcome == RUNNING:
-            return observation, float(reward), False, False, {}
+            return observation, float(reward), False, False, self._blank_info.copy()
         if batch.campaigns is not None:
             info = self._end_hunt(outcome, result >> LAG_SHIFT & LAG_MASK)
             return observation, float(reward), not self._running, False, info
         self._running = False
-        info = {"score": self._pool, "outcome": OUTCOMES[outcome], "is_success": outcome == KILL}
+        info = {"score": self._pool, "outcome": self._outcomes[outcome], "is_success": outcome == KILL}
         return observation, float(reward), True, False, info
 
     def _end_hunt(self, outcome: int, lag: int) -> dict[str, Any]:
-        info: dict[str, Any] = {"hunt_score": self._pool, "hunt_outcome": OUTCOMES[outcome], "hunt_lag": lag}
+        info = self._blank_info | {"hunt_score": self._pool, "hunt_outcome": self._outcomes[outcome], "hunt_lag": lag}
         self._pool, self._running = self.rules.fuel, bool(self._batch.games["outcome"][0] == RUNNING)
         if not self._running:
             score = self._batch.episodes["total"].item() / self.rules.hunts
-            info.update(score=score, outcome=OUTCOMES[outcome], is_success=outcome == KILL)
+            info.update(score=score, outcome=self._outcomes[outcome], is_success=outcome == KILL)
         return info
 
-    def _observe(self, view: Array, fresh: Array) -> Array:
+    def _observe(self, view: Ints, fresh: Flags) -> Any:
         self._observer.follow(view[None], fresh)
         if self.render_mode == "human":
             self.render()
-        return self._observer.encode(view[None])[0]
+        return chosen(self._observer.encode(view[None]), 0)
 
     def _require_started(self) -> None:
         if not self._started:
             raise NotStartedError
 
-    def action_masks(self) -> Array:
+    def action_masks(self) -> Flags:
         """True for each action that names a water cell."""
         if self.action_kind == "offset" or self.rules.generated:
             self._require_started()
@@ -167,17 +198,17 @@ class PursuitEnv(gym.Env[Any, Any]):
     def get_state(self) -> State:
         """An immutable snapshot of everything, hidden state and random streams included."""
         self._require_started()
-        return capture(self._batch, self._observer.beliefs)
+        return capture(self._batch, self._observer.tracker, self._observer.beliefs)
 
     def set_state(self, state: State, seed: int | None = None) -> Any:
         """Continue from a snapshot: identically, or with fresh draws if given a seed. Gives its observation."""
         word = None if seed is None else seed_word(seed)
-        restore(state, self._batch, self._observer.beliefs)
+        restore(state, self._batch, self._observer.tracker, self._observer.beliefs)
         if word is not None:
             self._batch.reseed(word)
         self._started, self._running = True, bool(self._batch.games["outcome"][0] == RUNNING)
         self._pool = int(state.pool)
-        return self._observer.encode(self._batch.views())[0]
+        return chosen(self._observer.encode(self._batch.views()), 0)
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -9,18 +9,18 @@ import numpy as np
 from gymnasium import spaces
 
 from .drawing.scene import Mark
-from .env import NotStartedError, PursuitEnv
+from .env import NotStartedError, PursuitEnv, rules_of_keywords
 from .extras import needs_extra
 from .game import checks
 from .game.actions import ACTIONS, checked_action
+from .game.arrays import Features, Ints
 from .game.batch import GameOverError
 from .game.fleet.cycle import REFUSED
 from .game.fleet.features import FLEET_FEATURES, state_of, state_width, write_fleet_features
 from .game.fleet.game import AFLOAT, FleetGame
-from .game.jit import Array
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
-from .game.rules import from_options
+from .game.sea import map_of
 from .game.stepping import next_seeds
 from .game.view import view_bounds
 from .observations import Observer
@@ -76,7 +76,7 @@ class FleetEnv(ParallelEnv):
     ) -> None:
         size = checks.whole_number("n_attackers", n_attackers, MIN_ATTACKERS, MAX_ATTACKERS)
         # Not `rules`, by which single-attacker agents and beliefs recognise an env that they can follow.
-        self.fleet_rules = rules = from_options(**options)
+        self.fleet_rules = rules = rules_of_keywords(options)
         self.observation_kind = checks.one_of("observation for a fleet", observation, ("sensors", "features"))
         self.action_kind = checks.one_of("actions", actions, ACTIONS)
         self._renderer = Renderer(render_mode, self.metadata)
@@ -105,14 +105,15 @@ class FleetEnv(ParallelEnv):
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Array], dict[str, dict[str, Any]]]:
-        if seed is None and not options and self._started:
+    ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+        pins = checks.reset_options(options)
+        if seed is None and not pins and self._started:
             views = self._hunt.start_next()
         elif seed is None and self._started:
-            views = self._hunt.start(next_seeds(self._hunt.batch.games), options or {})
+            views = self._hunt.start(next_seeds(self._hunt.batch.games), pins)
         else:
             word = seed_word(np.random.SeedSequence().entropy if seed is None else seed)
-            views = self._hunt.start(np.array([word]), options or {})
+            views = self._hunt.start(np.array([word]), pins)
         self.agents = self.possible_agents.copy()
         self._started, self._pool = True, self.fleet_rules.fuel
         return self._observe(views), {name: {} for name in self.agents}
@@ -140,7 +141,7 @@ class FleetEnv(ParallelEnv):
             terminations, infos, self.agents = dict.fromkeys(names, True), {name: info.copy() for name in names}, []
         return self._observe(views), rewards, terminations, self._all_false.copy(), infos
 
-    def _checked(self, actions: Any) -> Array:
+    def _checked(self, actions: Any) -> Ints:
         """The slow way to read actions, which takes every kind of integer and says what is wrong."""
         if not isinstance(actions, Mapping):
             raise TypeError(f"actions must be a dict with one for each agent, not {type(actions).__name__}")
@@ -156,7 +157,7 @@ class FleetEnv(ParallelEnv):
                 raise type(error)(f"{name}: {error}") from None
         return np.array(chosen, np.int64)
 
-    def _observe(self, views: Array) -> dict[str, Array]:
+    def _observe(self, views: Ints) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
         if not self._observer.is_plain:
@@ -169,7 +170,7 @@ class FleetEnv(ParallelEnv):
         if not self._started:
             raise NotStartedError
 
-    def state(self) -> Array:
+    def state(self) -> Features:
         """For a centralised critic, as fractions: the target's row and column, its waypoint's, the clock, the alert
         and the pool; each attacker's row, column, whether it is afloat and its one-hot reading; a generated map."""
         self._require_started()
@@ -181,7 +182,7 @@ class FleetEnv(ParallelEnv):
         self._require_started()
         batch, members = self._hunt.batch, self._hunt.members
         scene, cycles = slot_scene(batch, 0), int(batch.games["legs"][0])
-        squares = batch.atlas[0][0][["row", "col"]][members["cell"]].tolist()
+        squares = map_of(batch.atlas, 0)[0][["row", "col"]][members["cell"]].tolist()
         marks = list(map(Mark, squares, members["reading"].tolist()))
         afloat = [mark for mark, member in zip(marks, members, strict=True) if member["afloat"]]
         contacts = f"Contacts: {np.count_nonzero(members['reading'])}" if cycles else "No reading yet"

@@ -1,5 +1,6 @@
-"""A batch's step as the infos of Gymnasium's vector envs, in which each key has a mask, `_key`."""
+"""The infos: their keys, and a batch's step as those of a Gymnasium vector env, where each key has a mask, `_key`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,34 @@ from .game.stepping import HUNT_ENDED, SECOND_MASK, TERMINATED, THIRD_MASK, WON
 
 Infos = dict[str, Any]
 
+INFOS = ("endings", "numeric")
 _OUTCOME_NAMES = np.array(OUTCOMES, object)
+
+
+def blank_info(rules: Rules) -> Infos:
+    """What `infos="numeric"` gives while nothing ends."""
+    if rules.boats:
+        return {"hunt_score": 0, "hunt_outcome": 0, "hunt_lag": 0, "score": 0.0, "outcome": 0, "is_success": False}
+    return {"score": 0, "outcome": 0, "is_success": False}
+
+
+def numeric_infos(rules: Rules, step: Step | None, envs: Flags, shown: Flags | None = None) -> Infos:
+    """Every key, for these envs. The values are blank after a reset, and outside `shown`."""
+    values = {key: np.full(len(envs), blank) for key, blank in blank_info(rules).items()}
+    if step is not None and step[0]:
+        _, _, _, _, flags, scores, outcomes, lags, means = step
+        given: Infos = {"score": scores, "outcome": outcomes * flags[TERMINATED], "is_success": flags[WON]}
+        if rules.boats:
+            given.update(hunt_score=scores, hunt_outcome=outcomes, hunt_lag=lags, score=means)
+        for key, column in values.items():
+            np.copyto(column, given[key], where=envs if shown is None else shown)
+    return values | {f"_{key}": envs.copy() for key in values}
+
+
+def numeric_finals(rules: Rules, step: Step | None, finals: Any, ended: Flags) -> Infos:
+    """What the same-step mode adds to numeric infos. `finals` has a row for every env."""
+    infos = numeric_infos(rules, step, ended)
+    return {"final_obs": finals, "_final_obs": ended.copy(), "final_info": infos, "_final_info": ended.copy()}
 
 
 def _outcome_names(outcomes: Ints, flags: Flags) -> NDArray[np.object_]:
@@ -67,7 +95,7 @@ def _only(infos: Infos, envs: Flags) -> Infos:
     return part
 
 
-def same_step_infos(infos: Infos, finals: Any, ended: Flags, rules: Rules) -> Infos:
+def same_step_infos(infos: Infos, finals: Sequence[Any], ended: Flags, rules: Rules) -> Infos:
     """Where an episode ended, the step's info and its last observation move to `final_info` and `final_obs`."""
     if not len(finals):
         return infos

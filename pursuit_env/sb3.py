@@ -8,20 +8,26 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from .env import ADAPTER_OPTIONS
 from .extras import needs_extra
 from .game import checks
 from .game.arrays import Features, Flags, Floats, Ints
 from .game.leg import KILL, OUTCOMES
 from .game.random_streams import seed_series
+from .game.rules import DEFAULTS
 from .game.stepping import HUNT_ENDED, RESTARTED, TERMINATED
-from .tasks import task_options
-from .vector import PursuitVectorEnv
+from .infos import blank_info
+from .observations import rows_of
+from .tasks import task_spec
+from .vector import PursuitVectorEnv, env_bytes
 
 with needs_extra("train"):
     from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.vec_env import VecEnv
 
 __all__ = ["make_vec_env"]
+
+_INFO_BYTES = 900  # SB3 wants dicts for each env: its info, and its reset's options and info
 
 
 def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any) -> VecEnv:
@@ -31,9 +37,13 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **option
     benchmark. A game's last info has the `episode` entry of SB3's `Monitor`, so no monitor is needed.
     """
     checks.whole_number("n_envs", n_envs, 1)
-    env = NativeVecEnv(
-        PursuitVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **task_options(env_id, **options))
-    )
+    spec = task_spec(env_id)
+    if spec.additional_wrappers:
+        raise ValueError(f"{env_id} is registered with wrappers, which need stable-baselines3's own make_vec_env")
+    options = spec.kwargs | options
+    if options.get("max_episode_steps") is None:
+        options["max_episode_steps"] = spec.max_episode_steps
+    env = NativeVecEnv(PursuitVectorEnv(n_envs, autoreset_mode=AutoresetMode.SAME_STEP, **options))
     if seed is not None:
         env.seed(seed)
     return env
@@ -47,7 +57,12 @@ def _rows(chosen: Flags, *columns: Ints | Floats) -> Iterator[tuple[Any, ...]]:
 
 class NativeVecEnv(VecEnv):
     def __init__(self, native: PursuitVectorEnv) -> None:
+        each = env_bytes(native.rules, native.observation_kind, same_step=True) + _INFO_BYTES
+        checks.fits_in_memory(f"{native.num_envs:,} envs and their infos", native.num_envs * each)
         self.native = native
+        self._fixed = {*dir(native), *DEFAULTS, *ADAPTER_OPTIONS, "max_episode_steps", "threads"}
+        self._blank_info = blank_info(native.rules) if native._numeric else {}
+        self._outcomes = tuple(range(len(OUTCOMES))) if native._numeric else OUTCOMES
         self.rules, self.observation_kind, self.action_kind = (
             native.rules,
             native.observation_kind,
@@ -77,6 +92,7 @@ class NativeVecEnv(VecEnv):
             for slot, options in enumerate(self._options):
                 only = np.arange(self.num_envs) == slot
                 observations, _ = self.native.reset(seed=seeds, options={**options, "reset_mask": only})
+        self.reset_infos = [self._blank_info.copy() for _ in range(self.num_envs)]
         self._reset_seeds()
         self._reset_options()
         self._returns[:], self._legs[:] = 0, 0
@@ -91,17 +107,19 @@ class NativeVecEnv(VecEnv):
         terminated, dones = flags[TERMINATED], flags[RESTARTED]
         self._returns += rewards
         self._legs += 1
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
+        blank = self._blank_info | {"TimeLimit.truncated": False}
+        infos = [blank.copy() for _ in range(self.num_envs)]
         seconds = round(time.time() - self._began, 6)
-        for (slot, total, legs), final in zip(_rows(dones, self._returns, self._legs), finals, strict=True):
+        for (slot, total, legs), final in zip(_rows(dones, self._returns, self._legs), rows_of(finals), strict=True):
             infos[slot].update(terminal_observation=final, episode={"r": total, "l": legs, "t": seconds})
         for slot in np.flatnonzero(dones & ~terminated).tolist():
-            infos[slot]["TimeLimit.truncated"] = True
+            # Without is_success, SB3 would leave this game out of its success rate.
+            infos[slot].update({"TimeLimit.truncated": True, "is_success": False})
         if self.rules.boats:
             for slot, score, outcome, lag in _rows(flags[HUNT_ENDED], scores, outcomes, lags):
-                infos[slot].update(hunt_score=score, hunt_outcome=OUTCOMES[outcome], hunt_lag=lag)
+                infos[slot].update(hunt_score=score, hunt_outcome=self._outcomes[outcome], hunt_lag=lag)
         for slot, score, outcome in _rows(terminated, means if self.rules.boats else scores, outcomes):
-            infos[slot].update(score=score, outcome=OUTCOMES[outcome], is_success=outcome == KILL)
+            infos[slot].update(score=score, outcome=self._outcomes[outcome], is_success=outcome == KILL)
         self._returns[dones], self._legs[dones] = 0, 0
         return observations, rewards.astype(np.float32), dones, infos
 
@@ -116,6 +134,11 @@ class NativeVecEnv(VecEnv):
         return [getattr(self.native, name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        if attr_name in self._fixed:
+            raise ValueError(
+                f"set_attr cannot change {attr_name}, which is fixed when the envs are made: call make_vec_env again "
+                "with the options that you want, and give those envs to model.set_env"
+            )
         if sorted(self._get_indices(indices)) != list(range(self.num_envs)):
             raise ValueError("the native envs share their attributes, so set_attr cannot take some indices only")
         setattr(self.native, attr_name, value)

@@ -14,9 +14,11 @@ from .game.leg import GAME, KILL_BONUS, RUNNING
 from .game.rules import Rules
 from .game.sea import Atlas, map_of
 from .game.target import TURN_EVERY
-from .game.tracker import TRACK
+from .game.tracker import TRACK, Tracker
 
 Square = tuple[int, int]
+
+_RULED_OUT = "this state was changed to one that its own history or belief rules out"
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,12 @@ class State:
     _rules: Rules = field(repr=False)
     _game: bytes = field(repr=False)
     _sea: tuple[bytes, bytes] | None = field(repr=False)  # a generated map
-    _belief: tuple[bytes, bytes, bytes, bytes] | None = field(repr=False)
+    _belief: tuple[bytes, bytes] | None = field(repr=False)
     hunt: int | None = None
     boat: int | None = None
     hideouts: tuple[Square, ...] | None = None
     _campaign: tuple[bytes, bytes] | None = field(default=None, repr=False)
+    _history: tuple[bytes, bytes] | None = field(default=None, repr=False)  # a tracker's
 
 
 def _without_padding(dtype: Any) -> Any:
@@ -63,21 +66,13 @@ def _campaign_fields(batch: Batch) -> dict[str, Any]:
     }
 
 
-def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
+def capture(batch: Batch, tracker: Tracker | None = None, beliefs: Beliefs | None = None) -> State:
     """The state of a batch of one."""
     game, (cells, nearest) = batch.games[0], map_of(batch.atlas, 0)
     target, rows, cols = game["target"], cells["row"], cells["col"]
     attacker_square, target_square, waypoint_square = (
         (int(rows[cell]), int(cols[cell])) for cell in (game["attacker"]["cell"], target["cell"], target["waypoint"])
     )
-    belief = None
-    if beliefs is not None:
-        belief = (
-            beliefs.joints.tobytes(),
-            beliefs.totals.tobytes(),
-            beliefs.tracker.tracks.astype(_PACKED_TRACK).tobytes(),
-            beliefs.tracker.reports.tobytes(),
-        )
     return State(
         attacker_square,
         target_square,
@@ -88,7 +83,8 @@ def capture(batch: Batch, beliefs: Beliefs | None = None) -> State:
         batch.rules,
         batch.games.astype(_PACKED_GAME).tobytes(),
         (cells.tobytes(), nearest.tobytes()) if batch.rules.generated else None,
-        belief,
+        (beliefs.joints.tobytes(), beliefs.totals.tobytes()) if beliefs else None,
+        _history=(tracker.tracks.astype(_PACKED_TRACK).tobytes(), tracker.reports.tobytes()) if tracker else None,
         **_campaign_fields(batch),
     )
 
@@ -97,7 +93,7 @@ def _like(array: Any, data: bytes) -> Any:
     return np.frombuffer(data, array.dtype).reshape(array.shape)
 
 
-def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Any:
+def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Records:
     """The state's game, with its public fields in force."""
     games = np.frombuffer(state._game, _PACKED_GAME).astype(GAME)
     game, target = games[0], games[0]["target"]
@@ -105,6 +101,8 @@ def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Any:
     game["attacker"]["cell"], target["cell"], target["waypoint"] = (
         checked_cell(atlas, 0, name, getattr(state, name)) for name in PINS
     )
+    if running and game["attacker"]["cell"] == target["cell"]:
+        raise ValueError(f"the attacker and the target cannot share the cell {state.target} in a running game")
     if rules.target == "stationary" and target["cell"] != target["waypoint"]:
         raise ValueError("a stationary target's waypoint must be its own cell")
     target["clock"] = checks.whole_number("clock", state.clock, 0, TURN_EVERY - 1)
@@ -128,26 +126,33 @@ def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> tuple[Records
     return progress, hideouts
 
 
-def _checked_belief(
-    state: State, game: Any, campaign: tuple[Records, Records] | None, beliefs: Beliefs
-) -> tuple[Floats, Floats, Records, Records]:
+def _checked_belief(state: State, game: Any, beliefs: Beliefs) -> tuple[Floats, Floats]:
     if state._belief is None:
         raise ValueError("this state holds no belief: take it from an env with observation='belief'")
     joints, totals = _like(beliefs.joints, state._belief[0]), _like(beliefs.totals, state._belief[1])
-    tracks = np.frombuffer(state._belief[2], _PACKED_TRACK).astype(TRACK)
-    reports = _like(beliefs.tracker.reports, state._belief[3])
-    now, target = tracks[0]["now"], game["target"]
+    target = game["target"]
+    if game["outcome"] == RUNNING and not Beliefs.joint_of(joints[0], totals[0])[target["cell"], target["waypoint"]]:
+        raise ValueError(_RULED_OUT)
+    return joints, totals
+
+
+def _checked_history(
+    state: State, game: Any, campaign: tuple[Records, Records] | None, tracker: Tracker
+) -> tuple[Records, Records]:
+    if state._history is None:
+        raise ValueError("this state holds no last move: take it from an env with observation='inputs'")
+    tracks = np.frombuffer(state._history[0], _PACKED_TRACK).astype(TRACK)
+    reports, now, target = _like(tracker.reports, state._history[1]), tracks[0]["now"], game["target"]
     known = now["cell"], now["pool"], now["clock"], now["alerted"]
     if game["outcome"] == RUNNING and (
         known != (game["attacker"]["cell"], game["pool"], target["clock"], target["alerted"])
-        or not Beliefs.joint_of(joints[0], totals[0])[target["cell"], target["waypoint"]]
         or (campaign is not None and ((reports["hunt"] > 0) & (reports["cell"] != campaign[1]["cell"])).any())
     ):
-        raise ValueError("this state was changed to one that its own belief rules out")
-    return joints, totals, tracks, reports
+        raise ValueError(_RULED_OUT)
+    return tracks, reports
 
 
-def restore(state: State, batch: Batch, beliefs: Beliefs | None = None) -> None:
+def restore(state: State, batch: Batch, tracker: Tracker | None = None, beliefs: Beliefs | None = None) -> None:
     """Put a state into a batch of one, or change nothing."""
     if not isinstance(state, State):
         raise TypeError(f"expected a State from get_state(), not {type(state).__name__}")
@@ -157,13 +162,16 @@ def restore(state: State, batch: Batch, beliefs: Beliefs | None = None) -> None:
     sea = (_like(cells, state._sea[0]), _like(nearest, state._sea[1]), routes) if state._sea else batch.atlas
     games = _checked_game(state, batch.rules, sea)
     campaign = _checked_campaign(state, batch.rules, sea)
-    belief = _checked_belief(state, games[0], campaign, beliefs) if beliefs else None
+    belief = _checked_belief(state, games[0], beliefs) if beliefs else None
+    history = _checked_history(state, games[0], campaign, tracker) if tracker else None
     batch.games[:] = games
     if batch.campaigns and campaign:
         batch.campaigns[0][:], batch.campaigns[1][:] = campaign
     if state._sea:
         cells[:], nearest[:], routes[:] = sea[0], sea[1], 0
-    if beliefs and belief:
-        beliefs.tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
-        beliefs.update()
-        beliefs.joints[:], beliefs.totals[:], beliefs.tracker.tracks[:], beliefs.tracker.reports[:] = belief
+    if tracker and history:
+        tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
+        if beliefs and belief:
+            beliefs.update()
+            beliefs.joints[:], beliefs.totals[:] = belief
+        tracker.tracks[:], tracker.reports[:] = history

@@ -5,9 +5,10 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
-from .env import PursuitEnv
+from .env import ADAPTER_OPTIONS, PursuitEnv
 from .game import checks
 from .game.rules import HUNTS_PER_BOAT, Rules, from_options
+from .observations import Kinds
 
 _MURKY_SENSORS = {"sonar_range": 3, "detection_decay": 0.1}
 _MURKY = {"layout": "large", "start": "random", **_MURKY_SENSORS}
@@ -34,7 +35,6 @@ REWARD_THRESHOLDS = {
     **{env_id: 21.0 * HUNTS_PER_BOAT * options["boats"] for env_id, options in CAMPAIGNS.items()},
 }
 ENTRY_POINT = "pursuit_env:PursuitEnv"
-ADAPTER_OPTIONS = ("observation", "actions", "render_mode")
 
 
 def register_tasks() -> None:
@@ -63,7 +63,7 @@ def task_options(env_id: str, **options: Any) -> dict[str, Any]:
 
 
 def rule_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Without those that only shape the observations, actions and pictures."""
+    """Without those that only shape the observations, actions, infos and pictures."""
     return {name: value for name, value in options.items() if name not in ADAPTER_OPTIONS}
 
 
@@ -87,5 +87,5 @@ def base_env(env: Any) -> Any:
 
 
 class _RemoteEnv:
-    def __init__(self, rules: Rules, observation_kind: str, action_kind: str) -> None:
+    def __init__(self, rules: Rules, observation_kind: Kinds, action_kind: str) -> None:
         self.rules, self.observation_kind, self.action_kind = rules, observation_kind, action_kind

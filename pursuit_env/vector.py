@@ -1,5 +1,6 @@
 """The native Gymnasium vector environment."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,16 +9,28 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from .env import NotStartedError, PursuitEnv
+from .env import GIVEN_GENERATOR, NotStartedError, PursuitEnv, rules_of_keywords
 from .game import checks, stepping
 from .game.actions import ACTIONS
 from .game.arrays import Flags, Floats, Seeds
-from .game.batch import Batch, Step
+from .game.batch import Batch, Step, game_bytes
+from .game.belief import check_belief_fits
 from .game.random_streams import seed_word
-from .game.rules import from_options
+from .game.rules import Rules
 from .game.stepping import RESTARTED, TERMINATED, TRUNCATED
-from .infos import Infos, campaign_infos, hunt_infos, same_step_infos
-from .observations import Observer
+from .game.view import view_bounds
+from .infos import INFOS, Infos, campaign_infos, hunt_infos, numeric_finals, numeric_infos, same_step_infos
+from .observations import (
+    Kinds,
+    Observer,
+    checked_kinds,
+    chosen,
+    holds_belief,
+    observer_bytes,
+    replaced,
+    rows_of,
+    shows_hidden_state,
+)
 from .rendering import Renderer, slot_scene
 
 _WHEN_OVER = {
@@ -25,6 +38,16 @@ _WHEN_OVER = {
     AutoresetMode.SAME_STEP: stepping.RESTART_SAME_STEP,
     AutoresetMode.DISABLED: stepping.REFUSE,
 }
+_SMALL_ARRAYS = 48  # bytes an env: the action space, the actions and the infos
+
+
+def env_bytes(rules: Rules, observation: Kinds, same_step: bool = False) -> int:
+    """The memory that each env of a batch adds at the height of a step, while the step before is still held."""
+    full_view = shows_hidden_state(observation)
+    final_views = 8 * len(view_bounds(rules, full_view)) * same_step
+    return (
+        _SMALL_ARRAYS + game_bytes(rules, full_view) + final_views + observer_bytes(rules, observation, 2 + same_step)
+    )
 
 
 class PursuitVectorEnv(gym.vector.VectorEnv):
@@ -37,8 +60,9 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self,
         num_envs: int = 1,
         *,
-        observation: str = "sensors",
+        observation: str | Sequence[str] = "sensors",
         actions: str = "cell",
+        infos: str = "endings",
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         threads: int = 1,
@@ -46,21 +70,27 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         **options: Any,
     ) -> None:
         self.num_envs = checks.whole_number("num_envs", num_envs, 1)
-        self.rules = from_options(**options)
-        self.observation_kind, self.action_kind = observation, checks.one_of("actions", actions, ACTIONS)
+        self.rules = rules_of_keywords(options)
+        self.observation_kind, self.action_kind = checked_kinds(observation), checks.one_of("actions", actions, ACTIONS)
+        self._numeric = checks.one_of("infos", infos, INFOS) == "numeric"
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.one_of("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self._renderer = Renderer(render_mode, PursuitEnv.metadata | {"autoreset_mode": self.autoreset_mode})
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
         unlimited = max_episode_steps in (None, -1)
+        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if holds_belief(self.observation_kind):
+            check_belief_fits(self.rules, self.num_envs)
+        each = env_bytes(self.rules, self.observation_kind, self._same_step)
+        checks.fits_in_memory(f"{self.num_envs:,} envs with observation={observation!r}", self.num_envs * each)
         self._observer = Observer(self.rules, observation, self.num_envs)
         self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
         self._batch = Batch(
             self.rules,
             self.num_envs,
             offsets=actions == "offset",
-            full_view=observation == "state",
+            full_view=self._observer.full_view,
             when_over=_WHEN_OVER[self.autoreset_mode],
             max_legs=None if unlimited else checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**31),
             threads=threads,
@@ -69,24 +99,30 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self.single_action_space = gym.spaces.Discrete(self._batch.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         self._infos = campaign_infos if self.rules.boats else hunt_infos
+        self._everyone = np.ones(self.num_envs, np.bool_)
         self._started = False
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Env `i` takes `seed + i`, or `seed[i]`. `options["reset_mask"]` restarts only some envs."""
-        mask = self._checked_mask((options or {}).get("reset_mask"))
+        pins = checks.reset_options(options)
+        mask = self._checked_mask(pins.get("reset_mask"))
         slots = np.flatnonzero(mask)
-        self._batch.start(slots, self._seeds(seed)[slots], options)
+        self._batch.start(slots, self._seeds(seed)[slots], pins)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
         self._started = True
         views = self._batch.views()
         self._observer.follow(views, mask, mask)
         self._show()
-        return self._observer.encode(views), {}
+        observations, infos = self._observer.encode(views), {}
+        if self._numeric:
+            infos = numeric_infos(self.rules, None, mask)
+            if self._same_step:
+                infos |= numeric_finals(self.rules, None, copy.deepcopy(observations), ~self._everyone)
+        return observations, infos
 
     def _checked_mask(self, mask: Any) -> Flags:
         if mask is None:
@@ -100,28 +136,33 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         return mask.copy()
 
     def _seeds(self, seed: Any) -> Seeds:
-        if self._started:
-            seeds = stepping.next_seeds(self._batch.episodes)
-        else:
-            seeds = self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
-        if seed is None:
-            return seeds
         if not isinstance(seed, list | tuple | range | np.ndarray):
-            first = checks.whole_number("seed", seed, 0)
-            seed = range(first, first + self.num_envs)
+            return self._unseeded() if seed is None else self._consecutive(checks.whole_number("seed", seed, 0))
         if len(seed) != self.num_envs:
             raise ValueError(f"a list of seeds needs one for each of the {self.num_envs} envs, not {len(seed)}")
+        seeds = self._unseeded() if any(given is None for given in seed) else np.empty(self.num_envs, np.uint64)
         for slot, given in enumerate(seed):
             if given is not None:
                 seeds[slot] = seed_word(given)
         return seeds
 
+    def _consecutive(self, first: int) -> Seeds:
+        if first + self.num_envs < 2**64:
+            return np.uint64(first) + np.arange(self.num_envs, dtype=np.uint64)
+        return np.fromiter(map(seed_word, range(first, first + self.num_envs)), np.uint64, self.num_envs)
+
+    def _unseeded(self) -> Seeds:
+        if self.np_random_seed == GIVEN_GENERATOR:
+            return self.np_random.integers(2**64, size=self.num_envs, dtype=np.uint64)
+        if self._started:
+            return stepping.next_seeds(self._batch.episodes)
+        return self._consecutive(self.np_random_seed or 0)
+
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
         if self._same_step:
             observations, finals, step = self._step_with_finals(actions)
-            rewards, flags = step[3:5]
-            infos = same_step_infos(self._infos(step) if step[0] else {}, finals, flags[RESTARTED], self.rules)
-            return observations, rewards, flags[TERMINATED], flags[TRUNCATED], infos
+            infos = self._same_step_infos(observations, finals, step)
+            return observations, step[3], step[4][TERMINATED], step[4][TRUNCATED], infos
         if not self._started:
             raise NotStartedError
         step = self._batch.step(actions)
@@ -130,7 +171,11 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             self._observer.follow(observations, flags[RESTARTED])
             observations = self._observer.encode(observations)
             self._show()
-        return observations, step[3], flags[TERMINATED], flags[TRUNCATED], self._infos(step) if step[0] else {}
+        if self._numeric:
+            infos = numeric_infos(self.rules, step, self._everyone)
+        else:
+            infos = self._infos(step) if step[0] else {}
+        return observations, step[3], flags[TERMINATED], flags[TRUNCATED], infos
 
     def _step_with_finals(self, actions: Any) -> tuple[Any, Any, Step]:
         """A same-step step: the observations, the last one of each episode that ended, and all that the batch gave."""
@@ -138,16 +183,29 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             raise NotStartedError
         step = self._batch.step(actions)
         views, final_views, restarted, observer = step[1], step[2], step[4][RESTARTED], self._observer
-        if observer.beliefs is None:
+        if observer.tracker is None:
             finals = observer.encode(final_views[restarted])
-        else:
+            observations = observer.encode(views)
+        elif np.count_nonzero(restarted):
             np.copyto(final_views, views, where=~restarted[:, None])
-            observer.follow(final_views, np.zeros_like(restarted))
-            finals = observer.encode(final_views)[restarted]
+            observer.follow(final_views, ~self._everyone)
+            finals = chosen(observer.encode(final_views), restarted)
             observer.follow(views, restarted, restarted)
+            observations = observer.encode(views)
+        else:
+            observer.follow(views, restarted)
+            observations = observer.encode(views)
+            finals = chosen(observations, restarted)
         if not self._is_plain:
             self._show()
-        return observer.encode(views), finals, step
+        return observations, finals, step
+
+    def _same_step_infos(self, observations: Any, finals: Any, step: Step) -> Infos:
+        ended = step[4][RESTARTED]
+        if not self._numeric:
+            return same_step_infos(self._infos(step) if step[0] else {}, rows_of(finals), ended, self.rules)
+        infos = numeric_infos(self.rules, step, self._everyone, shown=~ended)
+        return infos | numeric_finals(self.rules, step, replaced(observations, ended, finals), ended)
 
     def action_masks(self) -> Flags:
         """[env, action]: True for each action that names a water cell."""

@@ -32,6 +32,16 @@ def test_both_checkers_pass_without_a_warning(env_id, observation, actions, monk
         sb3_check_env(gym.make(env_id, observation=observation, actions=actions))
 
 
+@pytest.mark.parametrize("env_id", ["Pursuit-v0", "PursuitIslands-v0", "PursuitCampaign4-v0"])
+@pytest.mark.parametrize("observation", ["inputs", "grid", "belief_grid", ("features", "belief", "state")], ids=str)
+def test_the_checkers_pass_on_the_other_observations(env_id, observation):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make(env_id, observation=observation, infos="numeric").unwrapped, skip_render_check=True)
+        # SB3 takes any array of three dimensions for a picture of bytes, and says that its own CNN would not fit.
+        sb3_check_env(gym.make(env_id, observation=observation), warn="grid" not in observation)
+
+
 @every_kind
 def test_copies_and_snapshots_continue_the_game(env_id, observation, actions):
     env = gym.make(env_id, observation=observation, actions=actions)
@@ -72,6 +82,50 @@ def test_seeds(env_id):
     assert play_out(used, ACTIONS) == play_out(fresh, ACTIONS)
     assert len({gym.make(env_id, observation="state").reset()[0].tobytes() for _ in range(4)}) > 1
     assert not np.array_equal(used.reset(seed=2**64)[0], first)
+
+
+every_maker = pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+
+
+@every_maker
+def test_np_random_seed_replays_an_unseeded_game(make):
+    env = make("PursuitIslands-v0", observation="state")
+    games = [env.reset()[0] for _ in range(2)]
+    assert np.array_equal([env.reset(seed=env.np_random_seed)[0], env.reset()[0]], games)
+
+
+@every_maker
+def test_an_assigned_generator_deals_the_games_until_a_seed_is_given(make):
+    used, fresh = (make("PursuitIslands-v0", observation="state") for _ in range(2))
+    seeded = [used.reset(seed=3)[0], used.reset()[0]]
+    games = []
+    for env, seed in (used, 0), (fresh, 0), (fresh, 1):
+        env.np_random = np.random.default_rng(seed)
+        games.append([env.reset()[0].tolist() for _ in range(2)])
+    assert games[0] == games[1] != games[2]
+    assert games[0][0] != games[0][1]
+    assert np.array_equal([used.reset(seed=3)[0], used.reset()[0]], seeded)
+
+
+@every_maker
+def test_options_that_are_no_dict_are_named(make):
+    with pytest.raises(TypeError, match="options must be a dict"):
+        make("Pursuit-v0").reset(options=True)
+
+
+@pytest.mark.parametrize("env_id", ["Pursuit-v0", "PursuitCampaign2-v0"])
+def test_numeric_infos_say_the_same_with_every_key(env_id):
+    plain, numeric = gym.make(env_id, fuel=30), gym.make(env_id, fuel=30, infos="numeric")
+    plain.reset(seed=0)
+    blank = numeric.reset(seed=0)[1]
+    assert not any(blank.values())
+    codes, infos = {"kill": 1, "sunk": 2, "out_of_fuel": 3}, []
+    for ours, theirs in zip(play_out(numeric, ACTIONS), play_out(plain, ACTIONS), strict=True):
+        if isinstance(ours, tuple):
+            assert ours[4] == blank | {key: codes.get(value, value) for key, value in theirs[4].items()}
+            infos.append(ours[4])
+    assert {tuple(map(type, info.values())) for info in infos} == {tuple(map(type, blank.values()))}
+    assert any(info["outcome"] for info in infos)
 
 
 GOLDEN = {
@@ -216,6 +270,12 @@ def test_a_step_outside_a_game_is_an_error():
         ({"start": "middle"}, ValueError, "start"),
         ({"target": "fleeing"}, ValueError, "target"),
         ({"observation": "pixels"}, ValueError, "observation"),
+        ({"observation": ("grid", "pixels")}, ValueError, "unknown observation 'pixels'"),
+        ({"observation": ("grid", "grid")}, ValueError, "each once"),
+        ({"observation": ()}, ValueError, "one kind or more"),
+        ({"observation": {"grid"}}, TypeError, "observation"),
+        ({"infos": "numbers"}, ValueError, "Did you mean 'numeric'"),
+        ({"frameskip": 1}, TypeError, "unexpected keyword argument 'frameskip'"),
         ({"actions": "offsets"}, ValueError, "Did you mean 'offset'"),
         ({"start": "random", "boats": 0}, ValueError, "boats must be from 1 to 256"),
         ({"start": "random", "boats": 257}, ValueError, "boats must be from 1 to 256"),
@@ -223,6 +283,7 @@ def test_a_step_outside_a_game_is_an_error():
         ({"start": "random", "boats": 2, "hunts": 0}, ValueError, "hunts must be from 1 to 100,000"),
         ({"hunts": 8}, ValueError, "hunts needs boats"),
         ({"boats": 2}, ValueError, "boats needs start='random', not start='corner'"),
+        ({"keep_largest_pool": "yes"}, TypeError, "keep_largest_pool"),
         ({"layout": 3}, TypeError, "layout"),
         ({"size": 30}, ValueError, "size needs layout='islands'"),
         ({"layout": "islands", "size": 257}, ValueError, "size"),
@@ -269,6 +330,10 @@ def test_a_wrong_state_is_named_and_changes_nothing():
     for change in {"target": (1, 1)}, {"clock": 6}, {"pool": 0}, {"pool": 101}, {"attacker": (9, 9)}:
         with pytest.raises(ValueError, match=next(iter(change))):
             env.set_state(dataclasses.replace(state, **change))
+    with pytest.raises(ValueError, match="cannot share the cell"):
+        env.set_state(dataclasses.replace(state, attacker=state.target))
+    with pytest.raises(ValueError, match="holds no last move"):
+        gym.make("Pursuit-v0", layout=TINY, observation="inputs").unwrapped.set_state(state)
     with pytest.raises(ValueError, match="another layout"):
         env.set_state(placed("classic", (1, 1), (1, 2)).get_state())
     with pytest.raises(ValueError, match="holds no belief"):

@@ -55,6 +55,9 @@ def test_it_equals_the_sync_env(env_id, mode):
         ("PursuitCampaign2-v0", {"observation": "state", "hunts": 3, "threads": 2}),
         ("PursuitCampaign2-v0", {"observation": "belief", "hunts": 3, "fuel": 40, "max_episode_steps": 6}),
         ("PursuitIslands-v0", {"observation": "belief", "size": 8, "boats": 3, "hunts": 4, "fuel": 30}),
+        ("PursuitNoisy-v0", {"observation": ("sensors", "belief", "state", "inputs"), "max_episode_steps": 7}),
+        ("PursuitIslands-v0", {"observation": "inputs", "size": 8, "boats": 3, "hunts": 2, "fuel": 30}),
+        ("PursuitIslands-v0", {"observation": ["grid", "belief_grid"], "size": 8, "fuel": 40}),
     ],
     ids=[
         "threads",
@@ -65,10 +68,42 @@ def test_it_equals_the_sync_env(env_id, mode):
         "campaign",
         "campaign with a limit",
         "island campaign",
+        "dict",
+        "inputs",
+        "grids",
     ],
 )
 def test_it_equals_the_sync_env_under_other_options(env_id, options, mode):
     assert_same_as_sync(env_id, mode, 80, **options)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.DISABLED])
+@pytest.mark.parametrize("options", [{}, {"boats": 2, "hunts": 2, "fuel": 40}], ids=str)
+def test_numeric_infos_equal_the_sync_envs(options, mode):
+    assert_same_as_sync("PursuitNoisy-v0", mode, 80, infos="numeric", max_episode_steps=8, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"boats": 2, "hunts": 2, "observation": ("inputs", "sensors")}], ids=str)
+def test_numeric_infos_keep_their_keys_in_the_same_step_mode(options):
+    def layout(infos):
+        return {
+            key: layout(part) if isinstance(part, dict) else (part.dtype, part.shape) for key, part in infos.items()
+        }
+
+    options = options | {"infos": "numeric", "fuel": 40}
+    native = gym.make_vec("PursuitNoisy-v0", 3, autoreset_mode="SameStep", **options)
+    sync = gym.make_vec("PursuitNoisy-v0", 3, "sync", {"autoreset_mode": "SameStep"}, **options)
+    first, _, endings = layout(native.reset(seed=0)[1]), sync.reset(seed=0), 0
+    assert "'O'" not in repr(first)
+    for actions in np.random.default_rng(0).integers(240, size=(30, 3)):
+        ours, theirs = native.step(actions)[4], sync.step(actions)[4]
+        assert layout(ours) == first
+        finals = list(gym.vector.utils.iterate(native.observation_space, ours["final_obs"]))
+        for env, final in enumerate(theirs.pop("final_obs", [])):
+            assert final is None or data_equivalence(finals[env], final)
+            endings += final is not None
+        assert data_equivalence({key: ours[key] for key in theirs}, theirs, exact=True)
+    assert endings > 5
 
 
 @pytest.mark.parametrize("threads", [1, 2])

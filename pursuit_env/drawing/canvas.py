@@ -4,20 +4,23 @@ import functools
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..game.jit import Array
+from ..game.arrays import Pixels
 from .colours import Colour
 
+Stencil = NDArray[np.floating[Any]]
 
-def blank(width: int, height: int, colour: Colour) -> Array:
+
+def blank(width: int, height: int, colour: Colour) -> Pixels:
     return np.tile(np.array(colour, np.uint8), (1, width, 1)).repeat(height, 0)
 
 
-def box(pixels: Array, left: int, top: int, width: int, height: int, colour: Colour) -> None:
+def box(pixels: Pixels, left: int, top: int, width: int, height: int, colour: Colour) -> None:
     pixels[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)] = colour
 
 
-def stamp(pixels: Array, left: int, top: int, cover: Array, colour: Colour) -> None:
+def stamp(pixels: Pixels, left: int, top: int, cover: Stencil, colour: Colour) -> None:
     """Paint through a stencil, whose `cover` is from 0 to 1."""
     cover = cover[max(-top, 0) :, max(-left, 0) :]
     under = pixels[max(top, 0) :, max(left, 0) :][: cover.shape[0], : cover.shape[1]]
@@ -33,7 +36,7 @@ def _font(size: int) -> Any:
 
 
 @functools.lru_cache(maxsize=256)
-def _lettering(words: str, size: int) -> Array:
+def _lettering(words: str, size: int) -> Stencil:
     try:
         from PIL import Image, ImageDraw
     except ModuleNotFoundError:  # the map is still worth having
@@ -44,7 +47,7 @@ def _lettering(words: str, size: int) -> Array:
 
 
 def text(
-    pixels: Array, x: int, top: int, words: str, size: int, colour: Colour, *, align: float = 0, room: int = 10_000
+    pixels: Pixels, x: int, top: int, words: str, size: int, colour: Colour, *, align: float = 0, room: int = 10_000
 ) -> int:
     """Write one line, cut to `room` pixels, and give its width. At `x` it starts (align 0), is centred or ends (1)."""
     cover = _lettering(words, size)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..game.jit import Array
+from ..game.arrays import Pixels
 from ..game.sensors import NOTHING
 from . import colours
 from .canvas import blank, box, text
@@ -60,7 +60,7 @@ def layout_for(rows: int, cols: int, room: tuple[int, int] | None = None) -> Lay
     return Layout(rows, cols, cell, max(width, MIN_WIDTH), height)
 
 
-def draw(scene: Scene, layout: Layout | None = None) -> Array:
+def draw(scene: Scene, layout: Layout | None = None) -> Pixels:
     """A new uint8 picture, [y, x, RGB]."""
     layout = layout or layout_for(*scene.land.shape)
     pixels = blank(layout.width, layout.height, colours.PAPER)
@@ -78,13 +78,13 @@ def draw(scene: Scene, layout: Layout | None = None) -> Array:
     return pixels
 
 
-def _shades(heat: Heat) -> Array:
+def _shades(heat: Heat) -> Pixels:
     """The belief colour of each band. Fewer than twelve are spread over the whole range."""
     return np.linspace(0, len(colours.BELIEF) - 1, len(heat.labels)).round().astype(np.uint8)
 
 
 @functools.lru_cache(maxsize=2)
-def _sea(land_bytes: bytes, shade_bytes: bytes, rows: int, cell: int) -> Array:
+def _sea(land_bytes: bytes, shade_bytes: bytes, rows: int, cell: int) -> Pixels:
     """The map and the belief, which stay the same for many frames."""
     land, shades = (
         np.frombuffer(data, np.uint8).reshape(rows, -1).repeat(cell, 0).repeat(cell, 1)
@@ -103,13 +103,13 @@ def _sea(land_bytes: bytes, shade_bytes: bytes, rows: int, cell: int) -> Array:
     return palette[paint]
 
 
-def _line(pixels: Array, layout: Layout, squares: Sequence[Square], width: int, colour: colours.Colour) -> None:
+def _line(pixels: Pixels, layout: Layout, squares: Sequence[Square], width: int, colour: colours.Colour) -> None:
     for (x, y), (next_x, next_y) in pairwise(map(layout.centre, squares)):
         left, top = min(x, next_x) - width // 2, min(y, next_y) - width // 2
         box(pixels, left, top, abs(next_x - x) + width, abs(next_y - y) + width, colour)
 
 
-def _draw_courses(pixels: Array, layout: Layout, scene: Scene) -> None:
+def _draw_courses(pixels: Pixels, layout: Layout, scene: Scene) -> None:
     thickness = max(1, layout.cell // 16)
     for wake in scene.wakes[:-1]:
         _line(pixels, layout, wake, thickness, colours.OLD_WAKE)
@@ -128,7 +128,7 @@ def _draw_courses(pixels: Array, layout: Layout, scene: Scene) -> None:
         symbol(pixels, *layout.centre(plan[-1]), "sight", layout.symbol_size)
 
 
-def _draw_submarines(pixels: Array, layout: Layout, scene: Scene) -> None:
+def _draw_submarines(pixels: Pixels, layout: Layout, scene: Scene) -> None:
     size, sunk_target = layout.symbol_size, scene.outcome == "kill"
     if scene.target is not None and scene.outcome in ("kill", "sunk"):
         symbol(pixels, *layout.centre(scene.target), "burst", size)
@@ -150,7 +150,7 @@ def _draw_submarines(pixels: Array, layout: Layout, scene: Scene) -> None:
         symbol(pixels, *layout.centre(scene.target), "target", size)
 
 
-def _draw_header(pixels: Array, layout: Layout, scene: Scene) -> None:
+def _draw_header(pixels: Pixels, layout: Layout, scene: Scene) -> None:
     right, gauge = layout.width - MARGIN, 160
     room = right - MARGIN - gauge - 12
     title = ". ".join(str(part) for part in (scene.hunt, scene.title) if part)
@@ -162,7 +162,7 @@ def _draw_header(pixels: Array, layout: Layout, scene: Scene) -> None:
     box(pixels, right - gauge, 41, gauge * min(scene.pool, scene.fuel) // scene.fuel, 10, colours.GAUGE)
 
 
-def _draw_footer(pixels: Array, layout: Layout, scene: Scene) -> None:
+def _draw_footer(pixels: Pixels, layout: Layout, scene: Scene) -> None:
     top, x, heat = layout.height - _FOOTER + 12, MARGIN + 26, scene.heat
     for name in "attacker", "target", "nothing", "visual", "sonar", *(["hideout"] if scene.hunt else []):
         symbol(pixels, x, top + 10, name, 22 if name in ("target", "hideout") else 28)

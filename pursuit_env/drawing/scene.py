@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..game.jit import Array
+from ..game.arrays import Flags, Floats, Ints
 from .colours import BELIEF
 
 Square = tuple[int, int]
@@ -29,7 +29,7 @@ class Heat(NamedTuple):
 
     caption: str
     labels: Sequence[str] = ()
-    bands: Array | None = None  # [row, col]: an index into the labels
+    bands: Ints | None = None  # [row, col]: an index into the labels
 
 
 class Report(NamedTuple):
@@ -52,7 +52,7 @@ class Hunt(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    land: Array
+    land: Flags
     attackers: Sequence[Mark]
     target: Square | None  # None while it is hidden
     pool: int
@@ -78,13 +78,13 @@ def reading_text(reading: int | None) -> str:
     return READING_NAMES[reading].capitalize().replace(" ", " contact to the ") if reading else "Nothing detected"
 
 
-def posterior_heat(probabilities: Array) -> Heat:
+def posterior_heat(probabilities: Floats) -> Heat:
     """The first band is only for squares that are ruled out."""
     bands = np.searchsorted(_PERCENTS, 100 * probabilities, "right") + (probabilities > 0)
     return Heat("Exact chance, %", ("0", ">0", *(f"{percent:g}" for percent in _PERCENTS)), bands)
 
 
-def particle_heat(counts: Array, brackets: Sequence[float]) -> Heat:
+def particle_heat(counts: Ints | Floats, brackets: Sequence[float]) -> Heat:
     """`brackets` are the counts at which they start. Past twelve, the last ones share a colour."""
     starts = list(brackets)[: len(BELIEF)]
     return Heat("Particles", [f"{start:.3g}" for start in starts], np.searchsorted(starts, counts, "right") - 1)

@@ -5,9 +5,10 @@ import os
 from typing import Any
 
 from ..extras import needs_extra
-from ..game.jit import Array
+from ..game.arrays import Pixels
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL turns SIGTERM into a closed window
 with needs_extra("gui"):
     import pygame
 
@@ -30,7 +31,7 @@ def start_display() -> None:
     pygame.display.set_caption("Pursuit")
 
 
-def show(surface: pygame.Surface, pixels: Array) -> None:
+def show(surface: pygame.Surface, pixels: Pixels) -> None:
     surface.blit(pygame.image.frombuffer(pixels.tobytes(), pixels.shape[1::-1], "RGB"), (0, 0))
     pygame.display.flip()
 
@@ -45,7 +46,7 @@ class Screen:
     def __reduce__(self) -> tuple[Any, ...]:
         return Screen, ()
 
-    def show(self, pixels: Array, fps: float) -> None:
+    def show(self, pixels: Pixels, fps: float) -> None:
         try:
             start_display()
         except NoDisplayError as error:

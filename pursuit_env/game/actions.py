@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Ints
 from .jit import Array, inline, int64, kernel, uint32
 from .rules import Rules
 from .sea import LAND, Atlas, Sea, cell_at, sea_of
@@ -57,7 +58,7 @@ def checked_action(action: Any, count: int) -> int:
     return int(action)
 
 
-def checked_actions(actions: Any, slots: int) -> Array:
+def checked_actions(actions: Any, slots: int) -> Ints:
     """A batch of actions in the one layout that the kernel is compiled for. The kernel checks their range."""
     array = np.asarray(actions)
     if array.shape != (slots,):

@@ -49,6 +49,13 @@ def checked_cell(atlas: Atlas, slot: int, name: str, square: Any) -> int:
     return cell
 
 
+def game_bytes(rules: Rules, full_view: bool = False) -> int:
+    """The memory that each slot of a batch adds, with what two steps give: a caller holds the last during the next."""
+    campaign = PROGRESS.itemsize + HIDEOUT.itemsize * rules.boats + 2 * 16 if rules.boats else 0
+    step = 8 * len(view_bounds(rules, full_view)) + 3 * 8 + stepping.FLAG_ROWS
+    return GAME.itemsize + campaign + 2 * step + rules.sea_bytes()
+
+
 class Batch:
     def __init__(
         self,
@@ -64,9 +71,7 @@ class Batch:
         self.rules, self.size, self.offsets, self.full_view = rules, size, offsets, full_view
         self.action_count = action_count(rules, offsets)
         self.view_width = len(view_bounds(rules, full_view))
-        campaign_bytes = PROGRESS.itemsize + HIDEOUT.itemsize * rules.boats if rules.boats else 0
-        game_bytes = GAME.itemsize + campaign_bytes + 24 * self.view_width + rules.sea_bytes()
-        checks.fits_in_memory(f"{size:,} games", size * game_bytes)
+        checks.fits_in_memory(f"{size:,} games", size * game_bytes(rules, full_view))
         self.atlas = rules.atlas(size)
         self.games = np.zeros(size, GAME)  # in a campaign, the present hunt
         self.campaigns: Campaigns = None

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from . import checks
+from .arrays import Flags, Floats
 from .jit import Array, Record, inline, int64, kernel, simd_kernel
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
 from .routes import MAX_TABLE_CELLS, next_cell
@@ -246,7 +247,7 @@ def _fill_grids(atlas: Atlas, totals: Array, grids: Array) -> None:
             grids[slot, cell.row, cell.col] = min(1.0, totals[slot, MOVING, index] + totals[slot, RESTING, index])
 
 
-def aligned_zeros(*shape: int) -> Array:
+def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line, so that no wide load straddles two."""
     size = math.prod(shape)
     room = np.zeros(size + 8)
@@ -284,7 +285,7 @@ class Beliefs:
         if not rules.generated:
             _fill_shared_inflow(tracker.atlas, self.inflows)
 
-    def update(self) -> Array:
+    def update(self) -> Flags:
         """Take the tracker's last update. Gives True for each slot where that was impossible, and was ignored."""
         tracker = self.tracker
         impossible = np.zeros(tracker.size, np.bool_)
@@ -294,18 +295,18 @@ class Beliefs:
         )  # fmt: skip
         return impossible
 
-    def probabilities(self) -> Array:
+    def probabilities(self) -> Floats:
         """[slot, cell]"""
         return self.totals[:, MOVING] + self.totals[:, RESTING]
 
-    def grids(self) -> Array:
+    def grids(self) -> Floats:
         """[slot, row, col]"""
         grids = np.zeros((self.tracker.size, self.tracker.rules.rows, self.tracker.rules.cols))
         _fill_grids(self.tracker.atlas, self.totals, grids)
         return grids
 
     @staticmethod
-    def joint_of(joint: Array, totals: Array) -> Array:
+    def joint_of(joint: Floats, totals: Floats) -> Floats:
         """One slot's arrays as plain probabilities, [cell, waypoint]."""
         probabilities = joint * totals[SCALE, :, None]
         np.fill_diagonal(probabilities, totals[RESTING])

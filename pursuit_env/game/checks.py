@@ -2,12 +2,12 @@
 
 import difflib
 import numbers
-import os
-from collections.abc import Collection, Iterable
-from pathlib import Path
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+
+from .machine import memory_bytes
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
@@ -42,6 +42,12 @@ def pair(name: str, value: Any, meaning: str) -> tuple[Any, Any]:
     return value[0], value[1]
 
 
+def reset_options(options: Any) -> Mapping[str, Any]:
+    if options is not None and not isinstance(options, Mapping) and (isinstance(options, np.ndarray) or options):
+        raise TypeError(f"reset's options must be a dict, such as {{'target': (1, 2)}}, not {options!r}")
+    return options or {}
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the likely one, and all of them."""
     names = list(known)
@@ -58,21 +64,9 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
-def _memory_bytes() -> int:
-    """The machine's memory, or its container's limit; 16 GiB where the system does not say."""
-    try:
-        physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    except (AttributeError, ValueError, OSError):
-        return 16 << 30
-    try:
-        return min(physical, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    except (OSError, ValueError):
-        return physical
-
-
 def fits_in_memory(what: str, size: int) -> None:
     """Refuse an allocation of more than half the machine's memory."""
-    if size > 64 << 20 and size > (limit := _memory_bytes() // 2):
+    if size > 64 << 20 and size > (limit := memory_bytes() // 2):
         raise ValueError(
             f"{what} would need {size / 2**30:,.1f} GiB, and the limit is half of this machine's memory, "
             f"{limit / 2**30:,.1f} GiB. Use a smaller batch or map"

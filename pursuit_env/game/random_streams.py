@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Seeds
 from .checks import whole_number
 from .jit import Array, Record, inline, int64, kernel
 
@@ -86,7 +87,7 @@ def _derive_each(seeds: Array, names: Array, out: Array) -> None:
         out[index] = derive(seeds[index], names[index])
 
 
-def derive_each(seeds: Any, names: Any) -> Array:
+def derive_each(seeds: Any, names: Any) -> Seeds:
     """`derive` for arrays of words. Either argument may be a single word."""
     words = np.broadcast_arrays(np.atleast_1d(np.asarray(seeds, np.uint64)), np.asarray(names, np.uint64))
     out = np.empty(len(words[0]), np.uint64)
@@ -94,7 +95,7 @@ def derive_each(seeds: Any, names: Any) -> Array:
     return out
 
 
-def seed_series(seed: Any, name: str, first: int, count: int) -> Array:
+def seed_series(seed: Any, name: str, first: int, count: int) -> Seeds:
     """Seeds `first` to `first + count - 1` of the series that a seed has under a name."""
     root = derive_each(seed_word(seed), stream_name(name))
     return derive_each(root, np.arange(first, first + count, dtype=np.uint64))

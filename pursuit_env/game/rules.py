@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from . import checks
+from .arrays import Flags, Records
 from .evasive.character import CHARACTER, Character
-from .jit import Array
 from .maps import GENERATED, MAX_SIDE, load_map
 from .routes import MAX_TABLE_CELLS, fill_table, workspace_shape
 from .sea import CELL, Atlas, survey
@@ -70,7 +70,7 @@ class Rules:
         return not self.generated and self.water <= MAX_TABLE_CELLS
 
     @property
-    def land(self) -> Array:
+    def land(self) -> Flags:
         """The fixed map, True on land."""
         if self.fixed_map is None:
             raise ValueError("these rules make a new map for every game")
@@ -82,7 +82,7 @@ class Rules:
         of_the_map = ("rows", "cols", "water", "fixed_map")
         return list(dict.fromkeys("layout" if name in of_the_map else name for name in names))
 
-    def record(self) -> Array:
+    def record(self) -> Records:
         """An array of one RULES record."""
         first, stop = self.map_seeds or (0, 0)
         values = {
@@ -130,6 +130,7 @@ def _fixed_sea(land: bytes, rows: int, cols: int) -> Atlas:
 
 DEFAULTS: dict[str, Any] = {
     "layout": "classic",
+    "keep_largest_pool": False,
     "fuel": None,
     "start": "corner",
     "target": "roaming",
@@ -158,11 +159,11 @@ def _generated_map(size: Any, land: Any, map_seeds: Any) -> dict[str, Any]:
     return {"rows": rows, "cols": cols, "water": water, "fixed_map": None, "map_seeds": (first, stop)}
 
 
-def _fixed_map(layout: Any, **for_generated_maps: Any) -> dict[str, Any]:
+def _fixed_map(layout: Any, keep_largest_pool: bool, **for_generated_maps: Any) -> dict[str, Any]:
     for name, value in for_generated_maps.items():
         if value is not None:
             raise ValueError(f"the option {name} needs layout={GENERATED!r}")
-    land = load_map(layout)
+    land = load_map(layout, keep_largest_pool)
     rows, cols = land.shape
     return {"rows": rows, "cols": cols, "water": int((~land).sum()), "fixed_map": land.tobytes(), "map_seeds": None}
 
@@ -185,7 +186,8 @@ def from_options(**options: Any) -> Rules:
     given = DEFAULTS | options
     shape = {name: given[name] for name in ("size", "land", "map_seeds")}
     generated = isinstance(given["layout"], str) and given["layout"] == GENERATED
-    sea = _generated_map(**shape) if generated else _fixed_map(given["layout"], **shape)
+    keep_largest_pool = checks.flag("keep_largest_pool", given["keep_largest_pool"])
+    sea = _generated_map(**shape) if generated else _fixed_map(given["layout"], keep_largest_pool, **shape)
     fuel = max(100, 100 * sea["rows"] * sea["cols"] // 240) if given["fuel"] is None else given["fuel"]
     start = checks.one_of("start", given["start"], STARTS)
     return Rules(

@@ -178,6 +178,11 @@ def _update(
     return _FINE, 0
 
 
+def track_bytes(rules: Rules) -> int:
+    """The memory that each slot of a tracker adds, without `tables`."""
+    return TRACK.itemsize + HIDEOUT.itemsize * (rules.boats or 0) + rules.sea_bytes()
+
+
 class Tracker:
     """Follows a batch of games through their views. It is also the check on views that come from outside.
 
@@ -190,6 +195,7 @@ class Tracker:
     ) -> None:
         self.rules, self.size = rules, size
         self._recall = MAX_HUNTS if recall is None else min(checks.whole_number("recall", recall, 0), MAX_HUNTS)
+        checks.fits_in_memory(f"following {size:,} games", size * track_bytes(rules))
         self.record = rules.record()
         self.atlas = rules.atlas(size)
         if tables and rules.generated and rules.water <= MAX_TABLE_CELLS:

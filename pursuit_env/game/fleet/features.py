@@ -3,9 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..arrays import Features
 from ..jit import Array, kernel
 from ..queries import land_of
 from ..rules import Rules
+from ..sea import map_of
 from ..sensors import NOTHING, READINGS
 from ..target import TURN_EVERY
 from ..view import COL, READING, ROW
@@ -34,11 +36,11 @@ def state_width(rules: Rules, size: int) -> int:
     return 7 + size * (3 + READINGS) + rules.rows * rules.cols * rules.generated
 
 
-def state_of(hunt: FleetGame) -> Array:
+def state_of(hunt: FleetGame) -> Features:
     batch, members = hunt.batch, hunt.members
     rules, game = batch.rules, batch.games[0]
     target = game["target"]
-    cells = batch.atlas[0][0][[target["cell"], target["waypoint"], *members["cell"]]]
+    cells = map_of(batch.atlas, 0)[0][[target["cell"], target["waypoint"], *members["cell"]]]
     squares = np.column_stack([cells["row"] / rules.rows, cells["col"] / rules.cols])
     parts: list[ArrayLike] = [
         squares[:2],

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import Ints, Seeds
 from ..batch import Batch, checked_cell
-from ..jit import Array
 from ..leg import UNPINNED
 from ..rules import Rules
 from ..stepping import START_NEXT, step_one
@@ -29,7 +29,7 @@ class FleetGame:
         self._shape, self._loss = (size, self.batch.view_width + 1), sinking_cost(size)
         self._lone_view = np.empty(self.batch.view_width, _INT64)
 
-    def start(self, seeds: Array, pins: Mapping[str, Any]) -> Array:
+    def start(self, seeds: Seeds, pins: Mapping[str, Any]) -> Ints:
         """Start the game of a seed, and give its views. A refused pin spoils no game."""
         lone_pins = {name: pins.get(name) for name in ("target", "waypoint")}
         if (squares := pins.get("attackers")) is None:
@@ -49,17 +49,17 @@ class FleetGame:
         self.batch = batch
         return self._muster(np.array(cells, np.int64))
 
-    def start_next(self) -> Array:
+    def start_next(self) -> Ints:
         batch = self.batch
         step_one(batch.setups, batch.atlas, batch.games, START_NEXT, self._lone_view)
         return self._muster(self._unpinned)
 
-    def _muster(self, pins: Array) -> Array:
+    def _muster(self, pins: Ints) -> Ints:
         batch, views = self.batch, np.empty(self._shape, _INT64)
         muster(batch.setups, batch.atlas, batch.games, self.members, pins, views)
         return views
 
-    def step(self, actions: Array) -> tuple[Array, tuple[int, int]]:
+    def step(self, actions: Ints) -> tuple[Ints, tuple[int, int]]:
         """New views, and what `play_cycle` gives. `actions` is int64, one for each attacker."""
         batch, views = self.batch, np.empty(self._shape, _INT64)
         return views, play_cycle(
