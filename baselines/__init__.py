@@ -8,6 +8,7 @@ from .evaluation.protocol import evaluate
 from .evaluation.references import references
 from .evaluation.results import Result
 from .evaluation.tables import Table, table
+from .evaluation.wiping import wipe_curve
 from .experiments.suites import suite
 from .training.runs import train
 
@@ -24,4 +25,5 @@ __all__ = [
     "suite",
     "table",
     "train",
+    "wipe_curve",
 ]

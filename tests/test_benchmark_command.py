@@ -1,11 +1,18 @@
 import csv
+import errno
 import json
+import os
+import signal
+import subprocess
+import sys
 
+import psutil
 import pytest
-from common import TINY, python
+from common import ROOT, TINY, python, wait_for
 
 import baselines
 from baselines.cli import main
+from baselines.evaluation.store import open_store
 from baselines.evaluation.text import as_text
 from pursuit_env import __version__
 
@@ -64,3 +71,55 @@ def test_a_formula_stays_text():
 
 def test_the_quickstart_example():
     assert "reflex minus cpfams, over 10,000 paired games: score +" in python("examples/quickstart.py")
+
+
+def test_an_output_replaces_no_input_and_no_stream(tmp_path, capsys):
+    (tmp_path / "map.txt").write_text(TINY)
+    assert (
+        main(["benchmark", "--layout", str(tmp_path / "map.txt"), "--csv", f"{tmp_path}/../{tmp_path.name}/map.txt"])
+        == 2
+    )
+    assert "would replace it" in capsys.readouterr().err
+    (log := tmp_path / "job.log").write_text("earlier\n")
+    for output in "/dev/stdout", log:
+        with log.open("a") as stream:
+            assert command("benchmark", "--csv", output, stdout=stream).wait() == 2
+    assert (log.read_text(), (tmp_path / "map.txt").read_text()) == ("earlier\n", TINY)
+
+
+def test_a_full_disk_loses_no_table(tmp_path, monkeypatch, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(csv, "writer", full)
+    assert main(["benchmark", "--agents", "reflex", "--games", "5", "--csv", str(tmp_path / "games.csv")]) == 2
+    printed = capsys.readouterr()
+    assert "\nreflex " in printed.out and "games.csv" in printed.err and not list(tmp_path.iterdir())
+
+
+def test_a_name_prints_in_any_encoding(tmp_path):
+    (tmp_path / "日本.txt").write_text(TINY)
+    words = "-m", "baselines", "benchmark", "--agents", "cpfams", "--games", "2", "--layout", "日本.txt"
+    assert r"layout=\u65e5\u672c.txt" in python(*words, cwd=tmp_path, PYTHONIOENCODING="ascii")
+
+
+def command(*words, **options):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    words = [sys.executable, "-m", "baselines", *map(str, words)]
+    return subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True, **options)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_a_killed_command_leaves_no_process_and_its_finished_games(name, tmp_path):
+    store, words = tmp_path / "games.progress", ["--agents", "cpfams", "--games", "5e6", "--cache", tmp_path]
+    with command("benchmark", *words, "--workers", "2") as process:
+        try:
+            wait_for(lambda: store.exists() and store.stat().st_size > 40_000)
+            assert len(psutil.Process(process.pid).children()) >= 2
+        finally:
+            process.send_signal(getattr(signal, name))
+        errors = process.communicate(timeout=10)[1]  # every worker holds the pipe open until it ends
+    assert name == "SIGKILL" or (process.returncode == 143 and "Run the same command again" in errors)
+    with open_store(store) as kept:
+        assert len(kept.firsts(*kept.keys())) >= 2

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -16,6 +17,7 @@ import baselines
 from baselines.agents.neural.policy_file import POLICY_NAME, read_policy
 from baselines.cli import main
 from baselines.evaluation import cluster
+from baselines.evaluation.workers import open_workers
 
 
 @contextmanager
@@ -63,6 +65,34 @@ def test_sweep_and_train_give_the_same_on_a_cluster(scheduler, tmp_path):
     for seed in "seed-1", "seed-2":
         here, there = (read_policy(tmp_path / place / seed / POLICY_NAME).weights for place in ("here", "there"))
         assert all(np.array_equal(here[name], there[name]) for name in here)
+
+
+def test_a_users_module_travels_to_workers_that_lack_it(scheduler, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "goal.py").write_text("def goal(): return 45")
+    (tmp_path / "mine.py").write_text(
+        "import goal\nclass Hold:\n def predict(s, o, **_): return o[:, 0] + goal.goal(), None"
+    )
+    command = ["benchmark", "--agents", "mine:Hold", "--games", "1500"]
+    assert main(command) == 0
+    here = capsys.readouterr().out
+    assert (main([*command, "--scheduler", scheduler]), capsys.readouterr().out) == (0, here)
+
+
+def test_a_worker_that_joins_later_is_used_and_losing_them_all_is_an_error(tmp_path, monkeypatch):
+    with dask_cluster(tmp_path, 1) as (address, processes), open_workers(address) as workers:
+        processes.append(subprocess.Popen(processes[1].args, cwd=tmp_path, stderr=subprocess.DEVNULL))
+        used = set()
+        for _, process in workers.run(lambda: (time.sleep(0.05), os.getpid())[1], [()] * 2000):
+            if len(used := used | {process}) == 2:
+                break
+        assert used == {process.pid for process in processes[1:]}
+        monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.5)
+        for process in processes[1:]:
+            process.kill()
+        with pytest.raises(ConnectionError, match="no worker"):
+            baselines.evaluate("cpfams", workers=workers)
 
 
 def test_a_lost_worker_loses_no_game_and_a_lost_scheduler_is_named(tmp_path):

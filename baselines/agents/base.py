@@ -13,10 +13,12 @@ from pursuit_env.game import checks
 from pursuit_env.game.arrays import Flags, Ints, Records, Seeds
 from pursuit_env.game.random_streams import STREAM, derive_each, seed_word, stream_name
 from pursuit_env.game.rules import Rules
+from pursuit_env.game.sensors import NOTHING, READING_COST, SONAR_BONUS, VISUAL_BONUS
 from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
-from pursuit_env.game.view import begins_episode, view_bounds
+from pursuit_env.game.view import POOL, READING, begins_episode, view_bounds
 
 SHIPPED = Path(__file__).with_name("shipped")
+_READING_COSTS = READING_COST - np.array([0, *[VISUAL_BONUS] * 4, *[SONAR_BONUS] * 4])
 _AGENT_STREAM = stream_name("agent")
 
 
@@ -32,8 +34,8 @@ def import_part(place: str) -> Any:
 
 def warn_of_dropped_state(name: str) -> None:
     warnings.warn(
-        f"{name} was given no state in the middle of a game, so it has forgotten everything and will score far too "
-        "low. Pass back what predict returns: action, state = agent.predict(observation, state)",
+        f"{name} has no state, or an episode_start, in the middle of a game. So it has forgotten everything, and "
+        "will score far too low. Pass back what predict returns: action, state = agent.predict(observation, state)",
         stacklevel=3,
     )
 
@@ -101,6 +103,15 @@ class Agent(ABC):
         self.choose(memory, views, actions)
         return actions
 
+    def act_afresh(self, memory: AgentState, views: Ints, active: Flags) -> Ints:
+        """With its memory wiped. A belief starts from its prior, as if one tick before these views' readings."""
+        begins = (views[:, POOL] == self.rules.fuel) | (not self.keeps_belief)
+        if self.keeps_belief:
+            before = views.copy()
+            before[:, POOL], before[:, READING] = views[:, POOL] + 1 + _READING_COSTS[views[:, READING]], NOTHING
+            self.act(memory, before, ~begins, active & ~begins)
+        return self.act(memory, views, begins, active)
+
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[Any, AgentState]:
@@ -112,9 +123,9 @@ class Agent(ABC):
         size = len(views)
         begins = begins_episode(self.rules, views)
         fresh = checked_flags("episode_start", episode_start, size) | begins
+        if self.has_memory and (~begins & (fresh | (state is None))).any():
+            warn_of_dropped_state(self.name)
         if state is None:
-            if self.has_memory and not begins.all():
-                warn_of_dropped_state(self.name)
             state = self.begin(np.arange(self._slots_used, self._slots_used + size, dtype=np.uint64))
             self._slots_used += size
         elif not isinstance(state, AgentState):

@@ -3,7 +3,6 @@
 import hashlib
 import importlib
 import importlib.util
-import os
 import re
 import sys
 import traceback
@@ -111,9 +110,9 @@ def pickled(job: Any) -> bytes:
 
 
 def _is_users(frame: traceback.FrameSummary) -> bool:
-    packages = Path(__file__).parents[2]
-    ours = any(Path(frame.filename).is_relative_to(packages / name) for name in _OURS)
-    return not (ours or frame.filename.startswith(("<frozen", os.path.dirname(os.__file__) + os.sep + "contextlib")))
+    packages, file = Path(__file__).parents[2], Path(frame.filename)
+    is_plumbing = file.name == "contextlib.py" or "importlib" in frame.filename
+    return not is_plumbing and not any(file.is_relative_to(packages / name) for name in _OURS)
 
 
 @contextmanager
@@ -123,7 +122,12 @@ def blaming(culprit: str) -> Iterator[None]:
         yield
     except Exception as error:
         if not hasattr(error, "users_traceback"):
-            frames = traceback.extract_tb(error.__traceback__)
+            frames = [  # code that travelled by value has lost its file's name, but its module has not
+                traceback.FrameSummary(
+                    frame.f_globals.get("__file__") or frame.f_code.co_filename, line, frame.f_code.co_name
+                )
+                for frame, line in traceback.walk_tb(error.__traceback__)
+            ]
             first = next((index for index, frame in enumerate(frames) if _is_users(frame)), len(frames))
             lines = [*traceback.format_list(frames[first:]), *traceback.format_exception_only(error)]
             report = f"{culprit} failed:\n{''.join(lines).rstrip()}" if frames[first:] else None

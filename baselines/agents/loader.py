@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gymnasium import spaces
 
@@ -26,10 +26,16 @@ from .base import Agent, UnfitError
 from .importing import OBJECT_SPEC, blaming, import_object, source_files
 from .player import Player, Wrap, options_of
 from .registry import AGENTS, USERS_AGENTS, build
-from .sb3_models import for_playing, normalised, read_zip
+from .sb3_models import for_playing, read_zip
 from .spec_text import split_options
 
 _INTERFACE = {"observation": "observation_space", "actions": "action_space"}
+
+
+class _Ours(NamedTuple):
+    agent: Agent
+    file: Path | None
+    training_seed: int | None
 
 
 def _digests(paths: Iterable[Any]) -> list[str]:
@@ -55,18 +61,20 @@ def run_policies(folder: Path) -> dict[int, Path]:
     return {seed: file for seed, file in files.items() if file.exists()}
 
 
-def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[tuple[Agent, Path]]:
-    files = [path]
+def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[_Ours]:
+    files: dict[Any, Path] = {None: path}
     if (path / "run.json").exists():
-        if not (by_seed := run_policies(path)):
+        if not (files := run_policies(path)):
             raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
-        if (seed := options.pop("training_seed", None)) is not None and seed not in by_seed:
-            raise ValueError(f"the run {str(path)!r} has the training seeds {list(by_seed)}, and not {seed!r}")
-        files = list(by_seed.values()) if seed is None else [by_seed[seed]]
-    agents = [build("ppo", rules, **options, kind=None, policy=file) for file in files]
-    for agent in agents:
-        agent.name = vars(agent)["policy"].kind
-    return list(zip(agents, files, strict=True))
+        if (seed := options.pop("training_seed", None)) is not None and seed not in files:
+            raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")
+        files = files if seed is None else {seed: files[seed]}
+    agents: dict[Any, Any] = {
+        seed: build("ppo", rules, **options, kind=None, policy=file) for seed, file in files.items()
+    }
+    for agent in agents.values():
+        agent.name = agent.policy.kind
+    return [_Ours(agent, files[seed], agent.policy.seed if seed is None else seed) for seed, agent in agents.items()]
 
 
 def _made_by(factory: Any, name: str, make_env: Callable[[], Any], options: dict[str, Any]) -> Any:
@@ -95,7 +103,6 @@ def users_model(
     """The object with `predict` for a spec that is not one of ours, and the files that it comes from."""
     options, files = dict(options), []
     statistics = options.pop("normalize", None)
-    has_statistics = wrapped or statistics is not None
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
     if not isinstance(spec, str):
         if not inspect.isclass(found := spec) and not hasattr(spec, "predict"):
@@ -104,7 +111,7 @@ def users_model(
         found = USERS_AGENTS[spec]
     elif spec.lower().endswith(".zip") and _is_file(spec, folder):
         files = [folder / os.path.expanduser(spec)]
-        found = read_zip(files[0], has_statistics)
+        found = read_zip(files[0])
     elif match := OBJECT_SPEC.fullmatch(spec):
         place = os.path.join(folder, os.path.expanduser(spec)) if match["module"].endswith(".py") else spec
         found = import_object(spec if folder == Path() else place)
@@ -116,8 +123,7 @@ def users_model(
     model = _made_by(found, name, make_env, options)
     if not callable(getattr(model, "predict", None)):
         raise TypeError(f"the agent {name!r} gives a {type(model).__name__}, which has no predict method")
-    model = for_playing(model, has_statistics)
-    return (model if statistics is None else normalised(model, statistics)), files
+    return for_playing(name, model, statistics, wrapped), files
 
 
 def _observation_space(rules: Rules, kind: Any) -> spaces.Space | None:
@@ -163,12 +169,13 @@ def _can_be_copied(model: Any) -> bool:
     return True
 
 
-def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) -> list[tuple[Agent, Path | None]]:
+def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) -> list[_Ours]:
     """None, for a spec that names a user's own."""
     if not isinstance(spec, str) or spec in USERS_AGENTS:
         return []
     if spec in AGENTS:
-        return [(build(spec, rules, **options), None)]
+        agent = build(spec, rules, **options)
+        return [_Ours(agent, None, getattr(getattr(agent, "policy", None), "seed", None))]
     path = folder / os.path.expanduser(spec)
     if not spec or not os.path.exists(path) or path.suffix.lower() == ".zip":
         return []
@@ -176,10 +183,10 @@ def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) 
         from .filters.recipe_file import read_recipe
 
         name, recipe = read_recipe(path)
-        return [(build(name, rules, **recipe | options), path)]
+        return [_Ours(build(name, rules, **recipe | options), path, None)]
     if path.suffix.lower() == ".py":
         raise ValueError(f"the agent {spec!r} needs the name of an object in that file, as in {spec}:Agent")
-    return list(_trained(path, rules, dict(options)))
+    return _trained(path, rules, dict(options))
 
 
 def load(
@@ -213,11 +220,11 @@ def load(
                 agent,
                 rules,
                 name,
-                training_seed=getattr(getattr(agent, "policy", None), "seed", None),
+                training_seed=seed,
                 identity=repr((_digests([file]) if file else spec, contents)),
                 files=(*filter(None, [file]), *named_files.values()),
             )
-            for agent, file in ours
+            for agent, file, seed in ours
         ]
     interface |= {key: options.pop(key) for key in _INTERFACE if key in options}
     make_env = functools.partial(PursuitEnv, **options_of(rules), **interface)

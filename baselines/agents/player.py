@@ -32,6 +32,7 @@ class Player:
     interface: dict[str, Any] = field(default_factory=dict)  # the env's options that are no rules, such as observation
     wrap: Wrap | None = None
     deterministic: bool = True
+    wipe_every: int | None = None  # steps, after which it loses its memory
     attackers: int | None = None  # of a fleet
     training_seed: int | None = None
     identity: str = ""  # all that is known to decide its games, such as its options and the digests of its files
@@ -53,4 +54,5 @@ class Player:
 
     @property
     def caveat(self) -> str:
-        return self.model.caveat if self.is_native else ""
+        wiped = f"wiped every {self.wipe_every:,} step{'s' * (self.wipe_every > 1)}" if self.wipe_every else ""
+        return ", ".join(filter(None, [self.model.caveat if self.is_native else "", wiped]))

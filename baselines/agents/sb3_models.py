@@ -49,7 +49,7 @@ def takes_masks(model: Any) -> bool:
     )
 
 
-def normalised(model: Any, statistics: Any) -> Normalised:
+def _normalised(model: Any, statistics: Any) -> Normalised:
     """`statistics` is a VecNormalize, or its file. That is a pickle, so reading it runs its code."""
     if isinstance(statistics, str | os.PathLike):
         with needs_extra("train"), open(statistics, "rb") as file:
@@ -62,7 +62,7 @@ def normalised(model: Any, statistics: Any) -> Normalised:
     return Normalised(model, statistics)
 
 
-def read_zip(path: Path, has_statistics: bool) -> Any:
+def read_zip(path: Path) -> Any:
     """The policy alone, which spares knowing the algorithm. SB3 unpickles, so this runs the file's code."""
     with needs_extra("train"):
         from stable_baselines3.common.save_util import load_from_zip_file
@@ -75,33 +75,38 @@ def read_zip(path: Path, has_statistics: bool) -> Any:
         policy.load_state_dict(parameters["policy"])
     except (KeyError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError, zipfile.BadZipFile) as error:
         raise ValueError(f"{str(path)!r} is not a model that stable-baselines3 saved: {error}") from None
-    if not has_statistics:
-        _check_unnormalised(str(path), data)
+    vars(policy).update({name: data.get(name) for name in ("_last_obs", "_last_original_obs")})
     return policy
 
 
-def _check_unnormalised(name: str, data: dict[str, Any]) -> None:
-    """Only a model behind VecNormalize has original observations. It may still have scaled its rewards alone."""
-    if data.get("_last_original_obs") is None:
-        return
-    space, seen = data["observation_space"], data["_last_obs"]
+def needs_statistics(model: Any) -> bool | None:
+    """Whether it was trained on observations that VecNormalize scaled, or None if that cannot be told."""
+    known = getattr(model, "__dict__", {})
+    if (statistics := known.get("_vec_normalize_env")) is not None:
+        return bool(statistics.norm_obs)
+    if known.get("_last_original_obs") is None:  # only a model behind VecNormalize has those
+        return False
+    space, seen = model.observation_space, known["_last_obs"]
     parts = [(space[key], seen[key]) for key in seen] if isinstance(seen, dict) else [(space, seen)]
     boxes = [(part, values) for part, values in parts if hasattr(part, "low")]
     if any(((values < part.low) | (values > part.high)).any() for part, values in boxes):
-        raise ValueError(f"{name!r} was trained behind VecNormalize, and cannot play without its statistics. {_HOW}")
-    if any(part.low.min() < 0 for part, _ in boxes):  # scaled observations could hide inside this space
-        warnings.warn(f"{name!r} was trained behind VecNormalize, and may need its statistics. {_HOW}", stacklevel=2)
+        return True
+    return None if any(part.low.min() < 0 for part, _ in boxes) else False  # scaled ones could hide in such a space
 
 
-def for_playing(model: Any, has_statistics: bool) -> Any:
-    """An algorithm without its env, buffers and logger, which are large or cannot travel. Anything else as it is."""
-    if not hasattr(type(model), "get_vec_normalize_env"):
-        return model
-    light, statistics = copy.copy(model), model.get_vec_normalize_env()
-    vars(light).update({name: None for name in _FOR_TRAINING if name in vars(light)})
-    if statistics is None and not has_statistics:
-        _check_unnormalised(type(model).__name__, vars(model))
-    if has_statistics or statistics is None or not statistics.norm_obs:
-        return light
-    warnings.warn("this model was trained behind VecNormalize, so it plays with those statistics", stacklevel=2)
-    return Normalised(light, statistics)
+def for_playing(name: str, model: Any, statistics: Any, wrapped: bool) -> Any:
+    """An algorithm without its env, buffers and logger, which are large or cannot travel, and with its statistics."""
+    if statistics is None and not wrapped and (needed := needs_statistics(model)) is not False:
+        problem = f"{name} was trained behind VecNormalize"
+        if (statistics := vars(model).get("_vec_normalize_env")) is not None:
+            warnings.warn(f"{problem}, so it plays with those statistics", stacklevel=2)
+        elif needed:
+            raise ValueError(f"{problem}, and cannot play without its statistics. {_HOW}")
+        else:
+            warnings.warn(f"{problem}, and may need its statistics. {_HOW}", stacklevel=2)
+    if hasattr(type(model), "get_vec_normalize_env"):
+        unscaled, model = needs_statistics(model) is False, copy.copy(model)
+        vars(model).update(
+            {part: None for part in (*_FOR_TRAINING, *["_last_original_obs"] * unscaled) if part in vars(model)}
+        )
+    return model if statistics is None else _normalised(model, statistics)

@@ -27,6 +27,10 @@ def count(text: str) -> int:
     return int(float(text))
 
 
+def counts(text: str) -> list[int]:
+    return [count(word) for word in text.split(",")]
+
+
 def add_env_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", default="Pursuit-v0", metavar="ID", help=f"{', '.join(TASKS)} (default: %(default)s)")
     parser.add_argument(

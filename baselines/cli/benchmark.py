@@ -16,6 +16,7 @@ from .arguments import (
     add_worker_arguments,
     agent_options,
     count,
+    counts,
     env_options,
 )
 from .output import check_writable, note, progress_bar
@@ -33,10 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, metavar="S", help="0, the default, is the test set: tune on others"
     )
+    parser.add_argument(
+        "--wipe-every",
+        type=counts,
+        default=[],
+        metavar="K,L",
+        help="also play with the memory wiped every so many steps",
+    )
     add_format_argument(parser)
     parser.add_argument("--csv", metavar="FILE", help="also write a row for each game")
     parser.add_argument(
-        "--plot", metavar="FILE", help="also draw a campaign's forgetting curves, as .png, .pdf or .svg"
+        "--plot", metavar="FILE", help="also draw the wipes, or the forgetting curves, as .png, .pdf or .svg"
     )
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep finished games there, and resume from them")
     add_worker_arguments(parser)
@@ -55,10 +63,17 @@ def _report(benchmark: Benchmark, arguments: argparse.Namespace) -> None:
 def run(arguments: argparse.Namespace) -> None:
     specs, options = None if arguments.agents is None else split_list(arguments.agents), env_options(arguments)
     benchmark = Benchmark(
-        specs, arguments.env, arguments.games, arguments.seed, options, agent_options(arguments), note
+        specs,
+        arguments.env,
+        arguments.games,
+        arguments.seed,
+        options,
+        agent_options(arguments),
+        note,
+        arguments.wipe_every,
     )
-    if arguments.plot is not None and not benchmark.is_campaign:
-        raise ValueError("--plot draws forgetting curves, so it needs a campaign, such as --env PursuitCampaign4-v0")
+    if arguments.plot is not None and not (benchmark.is_campaign or arguments.wipe_every):
+        raise ValueError("--plot needs --wipe-every, or a campaign such as --env PursuitCampaign4-v0")
     check_writable("--csv", arguments.csv, inputs=[options.get("layout"), *benchmark.files])
     check_writable("--plot", arguments.plot, (".png", ".pdf", ".svg"), [options.get("layout"), arguments.csv])
     try:

@@ -22,7 +22,7 @@ from .wrapping import Kinds, wrapped
 
 def slot_count(player: Player, episodes: int) -> int:
     """Few enough that each slot plays many episodes, and such that all end at about the same time."""
-    waves = -(-episodes // (32 if player.rules.hunts else 64))
+    waves = -(-episodes // (32 if player.rules.hunts or player.wrap else 64))
     return -(-episodes // waves)
 
 
@@ -53,7 +53,7 @@ class EnvGames(Games):
             env = Noted(**self._options)
             env.slot = len(self._bases)
             self._bases.append(env)
-            return wrapped(player.wrap, env, gym.Env)
+            return wrapped(player, env, gym.Env)
 
         self._envs: Any = gym.vector.SyncVectorEnv([make] * self._size, autoreset_mode=AutoresetMode.DISABLED)
         self._reset(seeds)
@@ -142,7 +142,7 @@ class VectorWrappedGames(PlainGames):
                 return observations, rewards, terminated, truncated, infos
 
         self._bases = [Dealing(self._size, **self._options)]
-        self._envs = wrapped(player.wrap, self._bases[0], gym.vector.VectorEnv)
+        self._envs = wrapped(player, self._bases[0], gym.vector.VectorEnv)
         self._reset(seeds)
 
     @property
@@ -174,7 +174,7 @@ class Sb3WrappedGames(PlainGames):
                 return observations, rewards, dones, infos
 
         self._bases = [PursuitVectorEnv(self._size, autoreset_mode=AutoresetMode.SAME_STEP, **self._options)]
-        self._envs = wrapped(player.wrap, native := Dealing(self._bases[0]), VecEnv)
+        self._envs = wrapped(player, native := Dealing(self._bases[0]), VecEnv)
         native.seed_each(seeds)
         self.action_space, self.observation_space = self._envs.action_space, self._envs.observation_space
         self.observations = self._envs.reset()

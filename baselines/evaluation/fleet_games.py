@@ -34,7 +34,7 @@ class FleetGames(Games):
         self._begin(int(seeds[0]))
 
     def _open(self, player: Player, env: FleetEnv) -> None:
-        self._env = env if player.wrap is None else wrapped(player.wrap, env, ParallelEnv)
+        self._env = wrapped(player, env, ParallelEnv)
         self._names = env.possible_agents
         self.action_space = self._env.action_space(self._names[0])
         self.observation_space = self._env.observation_space(self._names[0])
@@ -86,7 +86,7 @@ class _Sb3WrappedFleet(FleetGames):
                 infos = [{"terminal_observation": row} if ended else {} for row in observations]
                 return observations, np.full(self.num_envs, reward), np.full(self.num_envs, ended), infos
 
-        self._envs = wrapped(player.wrap, Attackers(), VecEnv)
+        self._envs = wrapped(player, Attackers(), VecEnv)
         self.action_space, self.observation_space = self._envs.action_space, self._envs.observation_space
 
     def _reset(self) -> Any:

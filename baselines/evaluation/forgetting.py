@@ -8,8 +8,7 @@ import numpy as np
 
 from pursuit_env.game.arrays import Ints
 
-from .intervals import Interval
-from .plots import COLOURS, figure
+from .plots import COLOURS, draw_intervals, figure
 from .results import Result, Results, check_same_hunts, estimate, runs_of
 from .tables import Column, Table, about, caption_of
 
@@ -84,16 +83,11 @@ def forgetting_curve(
 
 def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
     """First meetings stand apart on the left, and each agent's are carried across as a dotted level."""
-    from matplotlib.ticker import NullLocator
 
     def draw(curve: list[dict[str, Any]], key: str, label: str, colour: str) -> None:
-        mean, low, high = np.nan_to_num(
-            np.array([Interval(*row[key]) for row in curve]).T, posinf=np.nan, neginf=np.nan
-        )
-        errors, style = np.array([mean - low, high - mean]), {"color": colour, "marker": "o", "markersize": 3.5}
-        axes.errorbar([0.5], mean[:1], errors[:, :1], **style)
-        axes.errorbar([row["mean_lag"] for row in curve[1:]], mean[1:], errors[:, 1:], label=f" {label}", **style)
-        axes.axhline(mean[0], color=colour, linestyle=":", linewidth=0.8)
+        draw_intervals(axes, [0.5], [curve[0][key]], colour)
+        draw_intervals(axes, [row["mean_lag"] for row in curve[1:]], [row[key] for row in curve[1:]], colour, label)
+        axes.axhline(curve[0][key].mean, color=colour, linestyle=":", linewidth=0.8)
 
     first = curves[0][0]
     if "reference" in first and all(curve[0]["label"] != first["reference"] for curve in curves):
@@ -103,6 +97,6 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
     axes.set_xscale("log")
     lags = [2**power for power in range(int(np.log2(max(1, curves[0][-1]["mean_lag"]))) + 1)]
     axes.set_xticks([0.5, *lags], ["first\nmeeting", *map(str, lags)])
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.minorticks_off()
     axes.set(title=first["task"], xlabel="lag: hunts since the boat was last hunted", ylabel="mean score")
     axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)

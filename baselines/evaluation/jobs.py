@@ -52,6 +52,10 @@ class Evaluation:
     def __post_init__(self) -> None:
         checks.whole_number("games", self.games, 1, MAX_GAMES)
         checks.whole_number("seed", self.seed, 0)
+        if (player := self.player).wipe_every is not None:
+            checks.whole_number("wipe_every", player.wipe_every, 1)
+            if player.wrap or "belief" in str(player.interface):
+                raise ValueError("a memory that lies in wrappers, or in the observation's belief, cannot be wiped")
         checks.fits_in_memory(f"the results of {self.games:,} games", RESULT_BYTES * self.hunts)
 
     @property
@@ -77,6 +81,7 @@ class Evaluation:
             most = min(most, max(16, most // self.hunts_each))
         else:
             own, most = belief_bytes(rules) * ("belief" in str(player.interface)), 128 if rules.hunts else 1024
+            most = slot_count(player, most) if player.wipe_every else most
         views = 24 * rules.rows * rules.cols * rules.generated
         fitting = max(1, _JOB_BYTES // (1 + own + self.watcher_bytes + 2 * rules.sea_bytes() + views))
         return most if not player.is_native and fitting >= slot_count(player, most) else min(most, fitting)
@@ -97,9 +102,9 @@ class Evaluation:
         """
         player, seeds, watcher = self.job(0)
         trial = play(player, seeds[: min(100, max(5, self.games // 100)) // self.hunts_each or 1], watcher)
-        decisive = __version__, options_of(player.rules), player.interface, player.identity, self.job_size
+        decisive = __version__, options_of(player.rules), player.interface, player.identity, player.wipe_every
         found = trial.hunts.tolist(), sorted(trial.watched or ())
-        return hashlib.sha256(repr((decisive, self.episodes, self.seed, found)).encode()).hexdigest()
+        return hashlib.sha256(repr((decisive, self.episodes, self.job_size, self.seed, found)).encode()).hexdigest()
 
 
 @dataclass
@@ -137,6 +142,7 @@ class _Tally:
             lags=self.hunts["lag"].astype(np.int64) if player.rules.hunts else np.zeros(len(self.hunts), np.int64),
             seed=evaluation.seed,
             training_seed=player.training_seed,
+            wipe_every=player.wipe_every,
             n_attackers=player.attackers,
             measures={
                 name: np.concatenate([self.watched[first][name] for first in evaluation.firsts])

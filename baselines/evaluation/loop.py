@@ -5,8 +5,10 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from itertools import islice
+from itertools import count, islice, repeat
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pursuit_env.game.arrays import Records, Seeds
 
@@ -73,12 +75,21 @@ def _check_fit(player: Player, games: Any) -> None:
             warnings.warn(f"the policy is for observations in {space}, but the env gives {given}. {hint}", stacklevel=2)
 
 
+def _wipes(player: Player) -> Iterator[bool]:
+    """Whether the memory is wiped before each decision. Such a job's episodes all begin together."""
+    period = player.wipe_every
+    return (step > 0 and step % period == 0 for step in count()) if period else repeat(False)
+
+
 def _native_decisions(player: Player, games: Games) -> Iterator[tuple[Any, Any]]:
     """The agent's random draws in each episode come from that episode's seed, so the batches do not matter."""
     state = player.model.begin(games.seeds)
-    while True:
+    for wiped in _wipes(player):
         began = time.thread_time()
-        actions = player.model.act(state, games.observations, games.starts, games.counted)
+        if wiped:
+            actions = player.model.act_afresh(state, games.observations, games.counted)
+        else:
+            actions = player.model.act(state, games.observations, games.starts, games.counted)
         games.decision_seconds += time.thread_time() - began
         yield actions, state
 
@@ -90,7 +101,9 @@ def _predicted_decisions(player: Player, games: Any) -> Iterator[tuple[Any, Any]
         model = copy.copy(model)
         model.action_space = copy.deepcopy(model.action_space)
         model.action_space.seed(int(games.seeds[0]))
-    while True:
+    for wiped in _wipes(player):
+        if wiped:
+            state, games.starts = None, np.ones_like(games.starts)
         if player.attackers and games.starts[0]:
             state = None
             if isinstance(model, Fleet):

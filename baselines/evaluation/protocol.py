@@ -80,6 +80,7 @@ def evaluate(
     workers: int | str | Workers = 1,
     progress: Callable[[int], Any] | None = None,
     name: str | None = None,
+    wipe_every: int | None = None,
 ) -> Any:
     """Play `games` hunts with any agent, and give its `Result`, or a list of them for a run of several training seeds.
 
@@ -96,10 +97,11 @@ def evaluate(
         workers: The number of processes, or the address of a Dask scheduler. The results are the same.
         progress: Called with the number of games in each batch that finishes.
         name: What results and tables call the agent.
+        wipe_every: Takes the agent's state away after every so many steps of an episode.
     """
     if not isinstance(name, str | None):
         raise TypeError(f"name must be a string, not {name!r}")
-    fields: dict[str, Any] = {"deterministic": checks.flag("deterministic", deterministic)}
+    fields: dict[str, Any] = {"deterministic": checks.flag("deterministic", deterministic), "wipe_every": wipe_every}
     fields |= {} if name is None else {"name": name}
     evaluations = evaluations_of(agent, env_id, games, seed, env_options, agent_options, wrap=wrap, **fields)
     player, given = evaluations[0].player, task_options(env_id, **(env_options or {}))

@@ -33,6 +33,7 @@ class Result:
     lags: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # 0 at a first meeting, and in a single hunt
     seed: int | None = None  # of the series of hunts
     training_seed: int | None = None
+    wipe_every: int | None = None
     n_attackers: int | None = None  # of a fleet
     measures: dict[str, NDArray[Any]] = field(default_factory=dict)  # further ones, such as a sweep's distance
 

@@ -57,13 +57,16 @@ class Workers:
             return
         running: dict[Future[Answer], int] = {}
         while True:
-            for number, job in islice(numbered, max(0, 2 * max(1, self._count()) - len(running))):
+            for number, arguments in islice(numbered, max(0, 2 * max(1, self._count()) - len(running))):
                 with _interrupts_held():
-                    running[self._submit(pickled((function, job)))] = number
+                    running[self._submit(pickled((function, arguments)))] = number
             if not running:
                 return
             for future in sorted(wait(running, _RECOUNT_SECONDS, FIRST_COMPLETED).done, key=running.__getitem__):
-                yield running.pop(future), future.result()
+                number = running.pop(future)
+                if future.exception():  # the jobs before it are finished first, so that the failure loses none of them
+                    yield from ((earlier, job.result()) for job, earlier in running.items() if earlier < number)
+                yield number, future.result()
 
 
 def _start_worker(parent_id: int) -> None:

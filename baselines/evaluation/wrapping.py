@@ -8,6 +8,7 @@ from typing import Any
 from pursuit_env.game.arrays import Seeds
 
 from ..agents.player import Player
+from ..agents.sb3_models import needs_statistics
 from .games import Games
 
 Kinds = dict[str, Callable[[Player, Seeds], Games]]
@@ -18,12 +19,13 @@ class _WrongKindError(Exception):
     """Its cause is what the wrapper raised, if it raised."""
 
 
-def _check_statistics(env: Any) -> None:
+def _check_statistics(model: Any, env: Any) -> None:
     while env is not None and "norm_obs" not in vars(env):  # a VecNormalize, without importing it
         env = vars(env).get("venv")
     if env is None or not env.norm_obs:
-        return
-    if all(part.count < 1 for part in (env.obs_rms.values() if isinstance(env.obs_rms, dict) else [env.obs_rms])):
+        if needs_statistics(model):
+            warnings.warn("the model was trained behind VecNormalize, but wrap has none", stacklevel=2)
+    elif all(part.count < 1 for part in (env.obs_rms.values() if isinstance(env.obs_rms, dict) else [env.obs_rms])):
         warnings.warn(
             "wrap makes a new VecNormalize, which lacks the statistics that the model was trained with, so the score "
             "will be wrong. Use wrap=lambda envs: VecNormalize.load(file, envs)",
@@ -33,16 +35,16 @@ def _check_statistics(env: Any) -> None:
         env.training = False  # or the statistics would drift as it plays
 
 
-def wrapped(wrap: Any, env: Any, kind: type) -> Any:
+def wrapped(player: Player, env: Any, kind: type) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The `render_mode` attribute")  # SB3's, on an env of the wrong kind
         try:
-            found = wrap(env)
+            found = player.wrap(env) if player.wrap else env
         except (AssertionError, AttributeError, TypeError, ValueError) as error:
             raise _WrongKindError(f"{type(error).__name__}: {error}") from error
     if not isinstance(found, kind):
         raise _WrongKindError(f"it gave {type(found).__name__}, which is no {kind.__name__}")
-    _check_statistics(found)
+    _check_statistics(player.model, found)
     return found
 
 

@@ -1,5 +1,7 @@
 """Several agents on the same hunts, beside the references."""
 
+import dataclasses
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from ..evaluation.protocol import evaluations_of
 from ..evaluation.results import Result
 from ..evaluation.store import open_store
 from ..evaluation.tables import Table, table
+from ..evaluation.wiping import wipe_table
 from ..evaluation.workers import Workers
 
 REFERENCE, PLANNER = "cpfams", "lookahead"
@@ -32,6 +35,7 @@ class Benchmark:
         env_options: Mapping[str, Any],
         agent_options: Mapping[str, Any],
         note: Callable[[str], Any],
+        wipes: Sequence[int] = (),
     ) -> None:
         self.is_campaign = bool(task_rules(env_id, **env_options).hunts)
         listed = list(dict.fromkeys(DEFAULT_AGENTS if specs is None else specs))
@@ -50,6 +54,12 @@ class Benchmark:
                     raise
                 note(f"Note: {spec} is left out: {error}")
         self._listed = [key for key in listed if key in self._agents]
+        self._wipes = sorted(set(wipes))
+        for key, period in itertools.product(self._listed, self._wipes):
+            self._agents[f"{key} {period}"] = [
+                dataclasses.replace(each, player=dataclasses.replace(each.player, wipe_every=period))
+                for each in self._agents[key]
+            ]
         every = [evaluation for evaluations in self._agents.values() for evaluation in evaluations]
         self.hunts = sum(evaluation.hunts for evaluation in every)
         self.files = [file for evaluation in every for file in evaluation.player.files]
@@ -67,7 +77,12 @@ class Benchmark:
         return [self._finished[key] for key in self._listed if key in self._finished]
 
     def tables(self, plot: str | None = None) -> list[Table]:
-        """The scores, and in a campaign the forgetting curves."""
+        """The scores, a campaign's forgetting curves, and the wipes. The plot is of the last."""
         reference, planner = (self._finished.get(self._references.get(name, "")) for name in (REFERENCE, PLANNER))
-        scores = table(self.results, reference)
-        return [scores, forgetting_curve(self.results, planner, plot)] if self.is_campaign else [scores]
+        tables = [table(self.results, reference)]
+        if self.is_campaign:
+            tables.append(forgetting_curve(self.results, planner, None if self._wipes else plot))
+        curves = [[*(f"{key} {period}" for period in self._wipes), key] for key in self._listed if self._wipes]
+        if finished := [[self._finished[key] for key in keys] for keys in curves if self._finished.keys() >= set(keys)]:
+            tables.append(wipe_table(finished, plot))
+        return tables

@@ -84,9 +84,9 @@ class Fleet(ABC):
         key = type(self), self.rules, len(views)
         if state is not None and not (isinstance(state, FleetState) and state.key == key):
             raise ValueError("state must be None or what this fleet's predict returned")
-        if state is None and self.has_memory and views[0, POOL] != self.rules.fuel:
-            warn_of_dropped_state("the fleet")
         fresh = episode_start is not None and checked_flags("episode_start", episode_start, len(views)).any()
+        if (state is None or fresh) and self.has_memory and views[0, POOL] != self.rules.fuel:
+            warn_of_dropped_state("the fleet")
         if state is None or fresh or views[0, POOL] == self.rules.fuel:
             state = self._new_memory(key, views)
         actions = self.choose(state, views)
