@@ -11,6 +11,7 @@ from .evaluation.tables import Table, table
 from .evaluation.wiping import wipe_curve
 from .experiments.suites import suite
 from .training.runs import train
+from .training.tuning.pegasus import pegasus
 
 __all__ = [
     "Comparison",
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "forgetting_curve",
     "make",
+    "pegasus",
     "references",
     "register",
     "suite",

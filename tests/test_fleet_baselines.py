@@ -105,19 +105,21 @@ def test_mistakes_are_named():
 
 def run_example(name, words, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, *words])
-    return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    return runpy.run_path(str(ROOT / name), run_name="__main__")
 
 
 def test_the_comparison_example_reruns_the_whole_grid(tmp_path, monkeypatch, capsys):
     plot = tmp_path / "grid.png"
-    example = run_example("fleet_compare.py", ["--games", "2", "--grid-games", "1", "--plot", str(plot)], monkeypatch)
+    example = run_example(
+        "scripts/fleet_compare.py", ["--games", "2", "--grid-games", "1", "--plot", str(plot)], monkeypatch
+    )
     assert example["scores"].shape == (2, 6, 8, 1) and example["spread"].mean() > example["corner"].mean()
     assert len(re.findall(r"`shared-filter` \| 100.0", capsys.readouterr().out)) == 4
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_ppo_example_trains_on_every_attacker_of_every_fleet(monkeypatch):
-    example = run_example("fleet_ppo.py", ["--steps", "4096", "--games", "20"], monkeypatch)
+    example = run_example("examples/fleet_ppo.py", ["--steps", "4096", "--games", "20"], monkeypatch)
     buffer = example["model"].rollout_buffer
     rewards = buffer.rewards.reshape(-1, 32, 4)
     assert (rewards == rewards[..., :1]).all() and (rewards != rewards[:, :1]).any()

@@ -9,7 +9,7 @@ from baselines.agents.filters.recipe_file import AGENTS, read_recipe, write_reci
 from baselines.agents.filters.selection import BRACKETS
 from baselines.cli import main
 from baselines.training.tuning.brackets import neighbour
-from baselines.training.tuning.trainers import train_recipe
+from baselines.training.tuning.trainers import claimed_recipe, train_recipe
 from pursuit_env.tasks import TASKS
 
 
@@ -117,3 +117,13 @@ def test_pursuit_train_refuses_bad_flags_and_loses_nothing(recipe, monkeypatch, 
     assert main(["train", "--agent", "perceptron", *flags]) == 2
     assert cause in capsys.readouterr().err
     assert [file.read_bytes() for file in recipe.parent.rglob("*.json")] == [before]
+
+
+def test_trainings_that_start_together_take_different_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with (
+        claimed_recipe(None, "perceptron", "Pursuit-v0") as one,
+        claimed_recipe(None, "perceptron", "Pursuit-v0") as two,
+    ):
+        assert (one.name, two.name) == ("perceptron-Pursuit-v0-1.json", "perceptron-Pursuit-v0-2.json")
+        assert main(["train", "--agent", "perceptron", "--out", str(two)]) == 2

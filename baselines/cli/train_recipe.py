@@ -1,30 +1,15 @@
 """The part of `pursuit train` for filter agents, which need no torch and give one file."""
 
 import argparse
-import itertools
 import shlex
-from pathlib import Path
 
 from ..agents.spec_text import key_values
 from ..evaluation.protocol import evaluate
 from ..evaluation.tables import table
 from ..evaluation.workers import open_workers
-from ..training.tuning.trainers import TRAINERS, train_recipe
+from ..training.tuning.trainers import TRAINERS, claimed_recipe, train_recipe
 from .arguments import env_options
 from .output import check_writable, progress_bar
-
-
-def _output(arguments: argparse.Namespace) -> Path:
-    if arguments.out is None:
-        stem = f"{arguments.agent}-{arguments.env.rpartition(':')[2]}"
-        paths = (Path("runs", f"{stem}-{number}.json") for number in itertools.count(1))
-        return next(path for path in paths if not path.exists())
-    path = Path(arguments.out)
-    if path.suffix.lower() != ".json":
-        raise ValueError(f"--out {arguments.out!r}: {arguments.agent} is saved as one file, whose name ends in .json")
-    if path.exists():
-        raise ValueError(f"--out {arguments.out!r} exists already: give another name")
-    return path
 
 
 def run(arguments: argparse.Namespace, validation_seed: int) -> None:
@@ -38,10 +23,8 @@ def run(arguments: argparse.Namespace, validation_seed: int) -> None:
         "seed": (arguments.seeds or [None])[0],
     }
     settings = {name: value for name, value in given.items() if value is not None}
-    path = _output(arguments)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    check_writable("--out", str(path))
-    with open_workers(arguments.workers) as workers:
+    with open_workers(arguments.workers) as workers, claimed_recipe(arguments.out, agent, env_id) as path:
+        check_writable("--out", path)
         with progress_bar((TRAINERS[agent][1] | settings).get("steps", 0), "steps") as bar:
             train_recipe(
                 agent, path, env_id, env_options=options, agent_options=agent_options, on_step=bar.update, **settings

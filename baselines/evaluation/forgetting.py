@@ -21,7 +21,7 @@ def lags_in_steps(result: Result) -> Ints:
     return began - began[np.arange(len(began)) - np.maximum(result.lags - 1, 0)]
 
 
-def _bins(lags: Ints) -> list[tuple[int, int]]:
+def doubling_bins(lags: Ints) -> list[tuple[int, int]]:
     """First meetings, 1, 2, 3 to 4, 5 to 8, and so on: the least and the greatest lag of each."""
     bins = [(0, 0)]
     while (least := bins[-1][1] + 1) <= lags.max():
@@ -34,7 +34,7 @@ def _bins(lags: Ints) -> list[tuple[int, int]]:
 def _rows(runs: list[Result], reference: list[Result] | None) -> Iterable[dict[str, Any]]:
     lags, steps = runs[0].lags, np.mean([lags_in_steps(result) for result in runs], axis=0)
     forgotten = estimate("score", runs, where=lags == 0).mean
-    for least, greatest in _bins(lags):
+    for least, greatest in doubling_bins(lags):
         where = (least <= lags) & (lags <= greatest)
         score = estimate("score", runs, where=where)
         ceiling = estimate("score", reference, where=where) if reference else None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from baselines.training.tuning.pegasus import pegasus
+from baselines import pegasus
 
 from .game import Rules, features, last_actions, other_side
 from .opponent_model import WEIGHTS_SHAPE, OpponentModel, action_chances

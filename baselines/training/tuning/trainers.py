@@ -1,7 +1,10 @@
 """Training a filter agent on a task, and saving its recipe."""
 
+import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from pursuit_env.game import checks
@@ -15,6 +18,32 @@ TRAINERS: dict[str, tuple[Callable[..., dict[str, Any]], dict[str, int]]] = {
     "cpfams-tuned": (brackets.tune_brackets, {"games": brackets.GAMES, "steps": brackets.STEPS, "seed": 1}),
     "perceptron": (perceptron.train_perceptron, {"games": perceptron.GAMES, "seed": 1}),
 }
+
+
+@contextmanager
+def claimed_recipe(out: str | None, agent: str, env_id: str) -> Iterator[Path]:
+    """The file to write, or with none a new one in runs/. No other training can take it until the block ends."""
+    from filelock import FileLock, Timeout
+
+    if out is not None and Path(out).suffix.lower() != ".json":
+        raise ValueError(f"--out {out!r}: {agent} is saved as one file, whose name ends in .json")
+    numbered = (Path("runs", f"{agent}-{env_id.rpartition(':')[2]}-{number}.json") for number in itertools.count(1))
+    for path in numbered if out is None else [Path(out)]:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            continue
+        try:
+            if not path.exists():
+                yield path
+                return
+        finally:
+            lock.release()
+            if path.exists():  # the file itself now keeps the others away
+                Path(lock.lock_file).unlink(missing_ok=True)
+    raise ValueError(f"--out {out!r} exists already, or another training is writing it: give another name")
 
 
 def train_recipe(

@@ -1,6 +1,6 @@
 """Compare the three fleets, then rerun the swarm paper's grid of inertia against the size of the swarm.
 
-python examples/fleet_compare.py [--games N] [--grid-games N] [--plot FILE] [--workers N]
+python scripts/fleet_compare.py [--games N] [--grid-games N] [--plot FILE] [--workers N]
 """
 
 import argparse
