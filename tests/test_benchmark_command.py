@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 import psutil
 import pytest
@@ -15,6 +16,7 @@ from baselines.cli import main
 from baselines.evaluation.store import open_store
 from baselines.evaluation.text import as_text
 from pursuit_env import __version__
+from pursuit_env.game import checks
 
 
 def test_the_table_and_the_csv_hold_the_results(tmp_path, capsys):
@@ -123,3 +125,15 @@ def test_a_killed_command_leaves_no_process_and_its_finished_games(name, tmp_pat
     assert name == "SIGKILL" or (process.returncode == 143 and "Run the same command again" in errors)
     with open_store(store) as kept:
         assert len(kept.firsts(*kept.keys())) >= 2
+
+
+def test_the_memory_guard_counts_every_agents_results(monkeypatch):
+    counted = []
+    monkeypatch.setattr(checks, "fits_in_memory", lambda what, size: counted.append(size * ("results" in what)))
+    words = ["benchmark", "--agents", "random,reflex,cpfams,oracle", "--layout", TINY, "--games"]
+    assert main([*words, "1"]) == 0
+    tracemalloc.start()
+    assert main([*words, "6e4"]) == 0
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 / 1.5 < max(counted) / peak < 1.5

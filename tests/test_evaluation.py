@@ -125,6 +125,14 @@ def test_a_policy_on_the_hidden_state_is_marked():
     assert "cheats" in repr(result)
 
 
+@pytest.mark.parametrize("wrap", [None, gym.wrappers.RecordEpisodeStatistics, gym.wrappers.vector.DictInfoToList])
+def test_several_views_and_numeric_infos_play_the_same_games(wrap):
+    options = {"observation": ("state", "sensors"), "infos": "numeric"}
+    result = baselines.evaluate(Foreign(lambda views: views["sensors"]), games=100, env_options=options, wrap=wrap)
+    assert_same_games(result, baselines.evaluate("reflex", games=100))
+    assert result.cheats
+
+
 def test_compare_pairs_games_and_refuses_other_hunts():
     theirs = baselines.evaluate("cpfams", games=400)
     mine = dataclasses.replace(theirs, agent="mine", scores=theirs.scores + np.tile([1, 3], 200))

@@ -14,7 +14,8 @@ def test_the_leaderboard_agrees_with_evaluate_and_resumes(tmp_path, monkeypatch,
     assert main(words) == 0
     text = page.read_text(encoding="utf-8")
     lstm, plain = (
-        [baselines.evaluate(name, TASK, games=200, agent_options={"training_seed": seed}) for seed in (1, 2, 3)]
+        baselines.references(TASK, 200).get(name)
+        or [baselines.evaluate(name, TASK, games=200, agent_options={"training_seed": seed}) for seed in (1, 2, 3)]
         for name in ("ppo-lstm", "ppo")
     )
     gap = f"{baselines.compare(lstm, plain).score:+.1f}"

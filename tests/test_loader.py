@@ -50,6 +50,7 @@ def benchmark_scores(agent, folder, *words):
     [
         (sb3.PPO, "MlpPolicy", {}, QUICK),
         (sb3.DQN, "MlpPolicy", {"observation": "belief"}, {"buffer_size": 100}),
+        (sb3.PPO, "MultiInputPolicy", BEST | {"observation": ("inputs", "features")}, QUICK),
         (contrib.MaskablePPO, "MlpPolicy", BEST, QUICK),
         (contrib.RecurrentPPO, "MlpLstmPolicy", BEST, QUICK | {"policy_kwargs": {"lstm_hidden_size": 8}}),
     ],

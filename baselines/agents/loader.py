@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from gymnasium import spaces
 
 from pursuit_env import PursuitEnv
@@ -19,7 +20,7 @@ from pursuit_env.files import read_text
 from pursuit_env.game import checks
 from pursuit_env.game.actions import ACTIONS, action_count
 from pursuit_env.game.rules import Rules
-from pursuit_env.observations import OBSERVATIONS
+from pursuit_env.observations import OBSERVATIONS, observation_space
 from pursuit_env.tasks import base_env
 
 from .base import Agent, UnfitError
@@ -73,7 +74,7 @@ def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[_Ours]:
         seed: build("ppo", rules, **options, kind=None, policy=file) for seed, file in files.items()
     }
     for agent in agents.values():
-        agent.name = agent.policy.kind
+        agent.name = agent.policy.name
     return [_Ours(agent, files[seed], agent.policy.seed if seed is None else seed) for seed, agent in agents.items()]
 
 
@@ -126,11 +127,14 @@ def users_model(
     return for_playing(name, model, statistics, wrapped), files
 
 
-def _observation_space(rules: Rules, kind: Any) -> spaces.Space | None:
-    try:
-        return PursuitEnv(**options_of(rules), observation=kind).observation_space
-    except (TypeError, ValueError):  # such as the belief, in a game that has none
-        return None
+def _kinds_of(option: str, space: spaces.Space, rules: Rules) -> list[Any]:
+    """The kinds of observation, or of actions, that have this space."""
+    if option == "actions":
+        return [kind for kind in ACTIONS if spaces.Discrete(action_count(rules, kind == "offset")) == space]
+    offered: list[Any] = list(OBSERVATIONS)
+    if isinstance(space, spaces.Dict):
+        offered = [tuple(kind for kind in space if kind in OBSERVATIONS)]
+    return [kind for kind in offered if observation_space(rules, kind) == space]
 
 
 def _interface_of(name: str, model: Any, rules: Rules, given: dict[str, Any], wrapped: bool) -> dict[str, Any]:
@@ -139,25 +143,16 @@ def _interface_of(name: str, model: Any, rules: Rules, given: dict[str, Any], wr
     for option, attribute in _INTERFACE.items():
         if (space := getattr(model, attribute, None)) is None or (wrapped and option in given):
             continue
-        kinds: list[Any]
-        if option == "actions":
-            kinds = [kind for kind in ACTIONS if spaces.Discrete(action_count(rules, kind == "offset")) == space]
-        else:
-            offered = (
-                [tuple(space)]
-                if isinstance(space, spaces.Dict)
-                else [*OBSERVATIONS, *filter(None, [given.get(option)])]
-            )
-            kinds = [kind for kind in dict.fromkeys(offered) if _observation_space(rules, kind) == space]
-        if not kinds:
+        if not (kinds := _kinds_of(option, space, rules)):
             raise UnfitError(
                 f"{name} does not fit this game: nothing here has its {attribute}, {space}. Give the env and options "
                 "of its training. A policy that was trained behind wrappers needs baselines.evaluate(..., wrap=...)"
             )
-        if len(kinds) == 1:
-            chosen[option] = kinds[0]
-        elif option not in given:
+        if option in given and any(np.array_equal(np.unique(given[option]), np.unique(kind)) for kind in kinds):
+            continue
+        if len(kinds) > 1:
             raise ValueError(f"{name} may have {option} {' or '.join(kinds)}: say which with its option {option}=")
+        chosen[option] = kinds[0]
     return chosen
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pursuit_env.game.maps import GENERATED, map_text
 from pursuit_env.game.rules import DEFAULTS, Rules
+from pursuit_env.observations import shows_hidden_state
 
 from .base import Agent
 
@@ -49,8 +50,13 @@ class Player:
         return options_of(self.rules) | self.interface
 
     @property
+    def observation(self) -> Any:
+        """Its kind, or a tuple of kinds."""
+        return self.model.observation if self.is_native else self.interface.get("observation", "sensors")
+
+    @property
     def cheats(self) -> bool:
-        return self.model.cheats if self.is_native else self.interface.get("observation") == "state"
+        return self.model.cheats if self.is_native else shows_hidden_state(self.observation)
 
     @property
     def caveat(self) -> str:

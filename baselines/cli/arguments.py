@@ -10,7 +10,6 @@ from pursuit_env.tasks import TASKS
 from ..agents.registry import AGENTS
 from ..agents.spec_text import key_values
 from ..evaluation.tables import FORMATS
-from .output import progress_bar as progress_bar
 
 _OWN_AGENTS = """or your own:
   FOLDER, FILE     what `pursuit train` wrote

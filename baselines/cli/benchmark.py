@@ -9,6 +9,7 @@ from ..evaluation.results_csv import write_csv
 from ..evaluation.tables import formatted
 from ..evaluation.workers import open_workers
 from ..experiments.benchmark import DEFAULT_AGENTS, Benchmark
+from . import suite
 from .arguments import (
     add_agent_arguments,
     add_env_arguments,
@@ -48,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep finished games there, and resume from them")
     add_worker_arguments(parser)
+    suite.add_arguments(parser)
 
 
 def _report(benchmark: Benchmark, arguments: argparse.Namespace) -> None:
@@ -61,6 +63,8 @@ def _report(benchmark: Benchmark, arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.suite is not None or arguments.rliable is not None:
+        return suite.run(arguments)
     specs, options = None if arguments.agents is None else split_list(arguments.agents), env_options(arguments)
     benchmark = Benchmark(
         specs,

@@ -19,6 +19,8 @@ from ..agents.player import Player
 from .games import Games
 from .wrapping import Kinds, wrapped
 
+_CODES = {name: code for code, name in enumerate(OUTCOMES)}  # numeric infos hold the codes already
+
 
 def slot_count(player: Player, episodes: int) -> int:
     """Few enough that each slot plays many episodes, and such that all end at about the same time."""
@@ -68,11 +70,15 @@ class EnvGames(Games):
         outcome, score = f"{self._prefix}outcome", f"{self._prefix}score"
         ended = {slot: info for slot, info in infos.items() if info.get(outcome) and self.counted[slot]}
         if ended:
-            rows = [(OUTCOMES.index(info[outcome]), info[score], info.get("hunt_lag", 0)) for info in ended.values()]
+            rows = [
+                (_CODES.get(info[outcome], info[outcome]), info[score], info.get("hunt_lag", 0))
+                for info in ended.values()
+            ]
             self._over[self._end_hunts(np.array(list(ended)), *zip(*rows, strict=True))] = True
 
     def _note_vector(self, infos: dict[str, Any]) -> None:
-        slots = np.flatnonzero(infos.get(f"_{self._prefix}outcome", ())).tolist()
+        key = f"{self._prefix}outcome"
+        slots = np.flatnonzero(infos[f"_{key}"] & infos[key].astype(bool)).tolist() if key in infos else []
         self._note(slice(None), {slot: {key: values[slot] for key, values in infos.items()} for slot in slots})
 
     def _next_seeds(self, ended: Flags) -> list[int | None]:

@@ -11,9 +11,10 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Seeds
-from pursuit_env.game.belief import belief_bytes
 from pursuit_env.game.leg import OUTCOMES
 from pursuit_env.game.random_streams import seed_series
+from pursuit_env.observations import checked_kinds, holds_belief
+from pursuit_env.vector import env_bytes
 from pursuit_env.version import __version__
 
 from ..agents.player import Player, options_of
@@ -25,7 +26,7 @@ from .store import Store
 from .workers import Workers
 
 MAX_GAMES = 100_000_000
-RESULT_BYTES = 96  # of one hunt, while its result is put together
+_KEPT_BYTES, _WORKING_BYTES = 76, 40  # for each hunt of a result, and while one result is made or summed up
 Name = TypeVar("Name")
 _JOB_BYTES = 128 << 20
 _OUTCOME_NAMES = np.array([name or "" for name in OUTCOMES])
@@ -54,9 +55,9 @@ class Evaluation:
         checks.whole_number("seed", self.seed, 0)
         if (player := self.player).wipe_every is not None:
             checks.whole_number("wipe_every", player.wipe_every, 1)
-            if player.wrap or "belief" in str(player.interface):
+            if player.wrap or holds_belief(player.observation):
                 raise ValueError("a memory that lies in wrappers, or in the observation's belief, cannot be wiped")
-        checks.fits_in_memory(f"the results of {self.games:,} games", RESULT_BYTES * self.hunts)
+        check_results_fit([self])
 
     @property
     def hunts_each(self) -> int:
@@ -80,7 +81,7 @@ class Evaluation:
             own, most = player.model.bytes_per_game(), player.model.max_batch
             most = min(most, max(16, most // self.hunts_each))
         else:
-            own, most = belief_bytes(rules) * ("belief" in str(player.interface)), 128 if rules.hunts else 1024
+            own, most = env_bytes(rules, checked_kinds(player.observation)), 128 if rules.hunts else 1024
             most = slot_count(player, most) if player.wipe_every else most
         views = 24 * rules.rows * rules.cols * rules.generated
         fitting = max(1, _JOB_BYTES // (1 + own + self.watcher_bytes + 2 * rules.sea_bytes() + views))
@@ -105,6 +106,17 @@ class Evaluation:
         decisive = __version__, options_of(player.rules), player.interface, player.identity, player.wipe_every
         found = trial.hunts.tolist(), sorted(trial.watched or ())
         return hashlib.sha256(repr((decisive, self.episodes, self.job_size, self.seed, found)).encode()).hexdigest()
+
+
+def result_bytes(evaluations: Sequence[Evaluation]) -> int:
+    hunts = [evaluation.hunts for evaluation in evaluations]
+    return _KEPT_BYTES * sum(hunts) + _WORKING_BYTES * max(hunts, default=0)
+
+
+def check_results_fit(evaluations: Sequence[Evaluation]) -> None:
+    """For results that are all held at once."""
+    hunts = sum(evaluation.hunts for evaluation in evaluations)
+    checks.fits_in_memory(f"the results of {hunts:,} games", result_bytes(evaluations))
 
 
 @dataclass

@@ -44,7 +44,7 @@ class Played(NamedTuple):
 
 def open_games(player: Player, seeds: Seeds) -> Games:
     if player.is_native:
-        return NativeGames(player.rules, seeds, player.model.observation == "state")
+        return NativeGames(player.rules, seeds, player.observation == "state")
     plain: Callable[[Player, Seeds], Games]
     if player.attackers:
         from . import fleet_games
@@ -60,7 +60,7 @@ def open_games(player: Player, seeds: Seeds) -> Games:
 def _check_fit(player: Player, games: Any) -> None:
     """A policy with 121 offsets would otherwise play them as cells, and lose in silence."""
     hint = (
-        f"Here observation={player.interface.get('observation', 'sensors')!r} "
+        f"Here observation={player.observation!r} "
         f"and actions={player.interface.get('actions', 'cell')!r}: "
         "give the env options that it was trained with, and any wrap"
     )

@@ -12,9 +12,7 @@ from pursuit_env.tasks import rule_options, task_options, task_rules, task_spec
 
 from ..agents.loader import load
 from ..agents.player import Wrap
-from .jobs import MAX_GAMES as MAX_GAMES
-from .jobs import Evaluation, play_agents
-from .jobs import game_seeds as game_seeds
+from .jobs import Evaluation, check_results_fit, play_agents
 from .results import Result
 from .workers import Workers, open_workers
 
@@ -63,6 +61,7 @@ def evaluations_of(
 def results_of(
     evaluations: list[Evaluation], workers: int | str | Workers = 1, progress: Callable[[int], Any] | None = None
 ) -> list[Result]:
+    check_results_fit(evaluations)
     with open_workers(workers) as pool:
         return dict(play_agents({"all": evaluations}, pool, progress=progress))["all"]
 

@@ -16,15 +16,18 @@ CAMPAIGN_COLUMNS = ("campaign", "hunt", "lag")
 
 
 def write_csv(path: str | os.PathLike[str], agents: Iterable[list[Result]]) -> None:
-    """Each agent has a result for each of its training seeds, and all are of one task."""
+    """Each agent has a result for each of its training seeds. A single hunt has no lag, where others have."""
+    results = [(result, len(runs) > 1) for runs in agents for result in runs]
+    has_campaigns = any(result._rules.hunts for result, _ in results)
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        for number, (result, several) in enumerate((result, len(runs) > 1) for runs in agents for result in runs):
-            hunts = result._rules.hunts
-            if not number:
-                writer.writerow(COLUMNS + CAMPAIGN_COLUMNS * bool(hunts))
+        writer.writerow(COLUMNS + CAMPAIGN_COLUMNS * has_campaigns)
+        for result, several in results:
+            hunts, blanks = result._rules.hunts, ("",) * len(CAMPAIGN_COLUMNS) * has_campaigns
             options = json.dumps(result.env_options, sort_keys=True, ensure_ascii=False, default=plain_value)
             name = f"{result.agent} seed {result.training_seed}" if several else result.agent
             shared = as_text(result.env_id), options, __version__, as_text(name)
             for game, values in enumerate(zip(result.seeds, result.outcomes, result.scores, result.steps, strict=True)):
-                writer.writerow((*shared, game, *values, *((*divmod(game, hunts), result.lags[game]) if hunts else ())))
+                writer.writerow(
+                    (*shared, game, *values, *((*divmod(game, hunts), result.lags[game]) if hunts else blanks))
+                )

@@ -10,7 +10,7 @@ from pursuit_env.tasks import task_rules
 
 from ..agents.base import UnfitError
 from ..evaluation.forgetting import forgetting_curve
-from ..evaluation.jobs import Evaluation, play_agents
+from ..evaluation.jobs import Evaluation, check_results_fit, play_agents
 from ..evaluation.protocol import evaluations_of
 from ..evaluation.results import Result
 from ..evaluation.store import open_store
@@ -61,6 +61,7 @@ class Benchmark:
                 for each in self._agents[key]
             ]
         every = [evaluation for evaluations in self._agents.values() for evaluation in evaluations]
+        check_results_fit(every)
         self.hunts = sum(evaluation.hunts for evaluation in every)
         self.files = [file for evaluation in every for file in evaluation.player.files]
         self._finished: dict[str, list[Result]] = {}

@@ -1,17 +1,22 @@
 """The leaderboard: every agent on the test set of every task."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from pursuit_env.tasks import TASKS
 
 from ..agents.base import UnfitError
-from ..agents.neural.agent import shipped_files
+from ..agents.neural.agent import TrainedAgent, shipped_files
 from ..agents.neural.kinds import KINDS
-from ..agents.neural.policy_file import SavedPolicy
 from ..agents.registry import AGENTS
-from ..evaluation.jobs import Evaluation, play_agents
+from ..agents.spec_text import split_options
+from ..evaluation.jobs import Evaluation, check_results_fit, play_agents
 from ..evaluation.protocol import evaluations_of
-from ..evaluation.results import Result, estimate
+from ..evaluation.references import GAMES as STORED_GAMES
+from ..evaluation.references import Reference, read_references
+from ..evaluation.results import estimate
 from ..evaluation.store import open_store
 from ..evaluation.workers import Workers
 from .benchmark import STORE_NAME
@@ -19,14 +24,7 @@ from .benchmark import STORE_NAME
 SLOW_AGENTS = {"pomcp": 5}  # each plays one in so many of the games
 
 
-class Row(NamedTuple):
-    """An agent on a task. A trained one has a result and a policy for each training seed."""
-
-    runs: list[Result]
-    policies: list[SavedPolicy]
-
-
-Board = dict[str, dict[str, Row]]  # by task and then by agent, best first
+Board = dict[str, dict[str, Reference]]  # by task and then by agent, best first. Only a trained one has curves
 
 
 def _evaluations(spec: str, env_id: str, games: int) -> list[Evaluation]:
@@ -48,20 +46,24 @@ def play_board(
     workers: Workers,
     progress: Callable[[int], Any],
 ) -> Board:
-    """`progress` counts the agents of each task."""
-    agents = {
-        (env_id, spec): found for env_id in tasks for spec in specs if (found := _evaluations(spec, env_id, games))
+    """A shipped policy's row is read where its results are stored. `progress` counts the agents of each task."""
+    rows = {
+        (env_id, spec): reference
+        for env_id in tasks
+        if env_id in TASKS and games <= STORED_GAMES
+        for spec, reference in read_references(env_id, games).items()
+        if spec in specs or split_options(spec)[0] in specs
     }
-    if unfit := [
-        spec for spec in specs if spec not in AGENTS and all((env_id, spec) not in agents for env_id in tasks)
-    ]:
+    missing = [key for key in itertools.product(tasks, specs) if key not in rows]
+    agents = {(env_id, spec): found for env_id, spec in missing if (found := _evaluations(spec, env_id, games))}
+    if unfit := sorted(set(specs) - AGENTS.keys() - {spec for _, spec in [*rows, *agents]}):
         raise UnfitError(f"{unfit[0]} fits none of these tasks: `pursuit benchmark` says why")
-    rows = {}
+    check_results_fit([evaluation for evaluations in agents.values() for evaluation in evaluations])
     progress(len(tasks) * len(specs) - len(agents))
     with open_store(cache / STORE_NAME) as store:
         for key, runs in play_agents(agents, workers, store):
-            models = [evaluation.player.model for evaluation in agents[key] if evaluation.player.is_native]
-            rows[key] = Row(runs, [model.policy for model in models if hasattr(model, "policy")])
+            policies = [each.player.model.policy for each in agents[key] if isinstance(each.player.model, TrainedAgent)]
+            rows[key] = Reference(runs, [policy.curve for policy in policies], policies[0].steps if policies else 0)
             progress(1)
     best_first = sorted(rows, key=lambda key: (-estimate("score", rows[key].runs).mean, key))
     return {env_id: {spec: rows[task, spec] for task, spec in best_first if task == env_id} for env_id in tasks}

@@ -12,30 +12,36 @@ from pursuit_env.version import __version__
 
 from ..agents.neural.kinds import BELIEF, KINDS, MEMORYLESS
 from ..agents.registry import AGENTS
+from ..agents.spec_text import split_options
 from ..evaluation.forgetting import draw_forgetting, forgetting_curve
 from ..evaluation.plots import figure
+from ..evaluation.references import Reference
 from ..evaluation.results import estimate, values_of
 from ..evaluation.text import as_markdown, markdown, percent, processor
 from ..training.curves import draw_curves
 from .benchmark import PLANNER, REFERENCE
-from .leaderboard import SLOW_AGENTS, Board, Row
+from .leaderboard import SLOW_AGENTS, Board
 
 WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS)
 _LEVELS = (PLANNER, "reflex", REFERENCE)
 
 
+def _kind(spec: str) -> str:
+    return split_options(spec)[0]
+
+
 def _name(spec: str) -> str:
-    return f"`{spec}`" if spec in AGENTS else as_markdown(spec)
+    return f"`{spec}`" if _kind(spec) in AGENTS else as_markdown(spec)
 
 
-def _gap(first: Row, second: Row) -> str:
+def _gap(first: Reference, second: Reference) -> str:
     return f"{estimate('score', first.runs, second.runs):+.1f}"
 
 
-def _task_section(env_id: str, rows: dict[str, Row]) -> str:
+def _task_section(env_id: str, rows: dict[str, Reference]) -> str:
     header = ["agent", "score", "wins %", f"score minus `{REFERENCE}`", "steps a game", "µs a decision", "training"]
     lines, by_seed = [], []
-    for spec, (runs, policies) in rows.items():
+    for spec, (runs, _, training_steps) in rows.items():
         steps = values_of("steps", runs)
         microseconds = 1e6 * sum(result.decision_seconds for result in runs) / steps.sum()
         lines.append(
@@ -46,10 +52,10 @@ def _task_section(env_id: str, rows: dict[str, Row]) -> str:
                 _gap(rows[spec], rows[REFERENCE]) if REFERENCE in rows and spec != REFERENCE else "",
                 f"{steps.mean():.1f}",
                 f"{microseconds:,.{int(microseconds < 10)}f}",
-                f"{len(runs)} × {policies[0].steps / 1e6:.1f}M" if policies else "",
+                f"{len(runs)} × {training_steps / 1e6:.1f}M" if training_steps else "",
             ]
         )
-        if policies:
+        if training_steps:
             by_seed.append(f"{_name(spec)} " + ", ".join(f"{result.score.mean:.1f}" for result in runs))
     notes, rules = [f"Scores by training seed: {'; '.join(by_seed)}."] if by_seed else [], task_rules(env_id)
     if (threshold := gym.spec(env_id).reward_threshold) is not None:
@@ -66,7 +72,7 @@ def _same_learner_gaps(board: Board) -> str:
             kind: _gap(rows[kind], rows[MEMORYLESS])
             for kind in KINDS
             if kind in rows.keys() - {MEMORYLESS, BELIEF}
-            and abs(rows[kind].policies[0].steps / rows[MEMORYLESS].policies[0].steps - 1) < 0.01  # whole rollouts
+            and abs(rows[kind].steps / rows[MEMORYLESS].steps - 1) < 0.01  # whole rollouts
         }
         for env_id, rows in board.items()
         if MEMORYLESS in rows
@@ -84,7 +90,7 @@ def _same_learner_gaps(board: Board) -> str:
     return markdown(["task", f"`{MEMORYLESS}`", *(f"`{kind}` minus that" for kind in kinds)], lines) if lines else ""
 
 
-def _headroom(env_id: str, rows: dict[str, Row]) -> list[str]:
+def _headroom(env_id: str, rows: dict[str, Reference]) -> list[str]:
     honest = [spec for spec, row in rows.items() if not row.runs[0].cheats and spec not in SLOW_AGENTS]
     if not (rival := next((spec for spec in honest if spec in WITHOUT_MEMORY), None)):
         return [f"`{env_id}`", "", "", ""]
@@ -108,7 +114,8 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
         "- Brackets hold 95% intervals, and differences are paired hunt by hunt.\n"
         "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
         "and its intervals cover both seeds and games.\n"
-        f"- Times are processor time on one core ({processor()}), with the games played in batches.",
+        f"- Times are processor time on one core ({processor()}), with the games played in batches. A trained "
+        "policy's row may come from its stored results, which were timed when it was trained.",
         "## What memory is worth",
     ]
     if gaps := _same_learner_gaps(board):
@@ -133,22 +140,22 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
     return "\n\n".join(parts) + "\n"
 
 
-def _draw_learning(axes: Any, env_id: str, rows: dict[str, Row]) -> None:
-    curves = {spec: [policy.curve for policy in row.policies] for spec, row in rows.items() if spec in KINDS}
+def _draw_learning(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
+    curves = {spec: row.curves for spec, row in rows.items() if spec in KINDS}
     draw_curves(axes, env_id, curves, {name: rows[name].runs[0].score.mean for name in _LEVELS if name in rows})
 
 
-def _curves_of(rows: dict[str, Row]) -> list[Row]:
+def _curves_of(rows: dict[str, Reference]) -> list[Reference]:
     return [row for spec, row in rows.items() if spec in (PLANNER, REFERENCE, *KINDS) or spec not in AGENTS]
 
 
-def _draw_forgetting(axes: Any, env_id: str, rows: dict[str, Row]) -> None:
+def _draw_forgetting(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
     order = [PLANNER, REFERENCE, *KINDS, *rows]  # so that an agent keeps its place in every panel
     drawn = sorted(_curves_of(rows), key=lambda row: order.index(row.runs[0].agent))
     draw_forgetting(axes, [forgetting_curve([row.runs]).rows for row in drawn])
 
 
-def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict[str, Row]], None]) -> str | None:
+def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict[str, Reference]], None]) -> str | None:
     """A panel for each task. Gives the link to it."""
     if not board:
         return None
