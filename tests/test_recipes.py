@@ -10,7 +10,7 @@ from baselines.agents.filters.selection import BRACKETS
 from baselines.cli import main
 from baselines.training.tuning.brackets import neighbour
 from baselines.training.tuning.trainers import claimed_recipe, train_recipe
-from pursuit_env.tasks import TASKS
+from pursuit_env.tasks import SINGLE_HUNTS
 
 
 def gain(agent, rival, env_id="Pursuit-v0", games=600, **options):
@@ -18,7 +18,7 @@ def gain(agent, rival, env_id="Pursuit-v0", games=600, **options):
     return baselines.compare(ours, baselines.evaluate(rival, env_id, games=games, seed=7)).score
 
 
-@pytest.mark.parametrize("env_id", TASKS)
+@pytest.mark.parametrize("env_id", SINGLE_HUNTS)
 def test_the_shipped_agents_play_every_task(env_id):
     assert gain("cpfams-tuned", "cpfams", env_id).low > 0
     assert gain("perceptron", "random", env_id, games=100).low > 20

@@ -178,7 +178,10 @@ def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) 
         from .filters.recipe_file import read_recipe
 
         name, recipe = read_recipe(path)
-        return [_Ours(build(name, rules, **recipe | options), path, None)]
+        try:
+            return [_Ours(build(name, rules, **recipe | options), path, None)]
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"recipe {spec!r}: {error}") from None
     if path.suffix.lower() == ".py":
         raise ValueError(f"the agent {spec!r} needs the name of an object in that file, as in {spec}:Agent")
     return _trained(path, rules, dict(options))

@@ -81,7 +81,7 @@ def train_perceptron(
 
     No seed here plays the benchmark's games.
     """
-    games = checks.whole_number("games", games, 1, MAX_GAMES)
+    games, seed = checks.whole_number("games", games, 1, MAX_GAMES), checks.whole_number("seed", seed, 0)
     if "selection" in options:
         raise ValueError("the perceptron is itself the selection rule: leave selection out")
     thresholds = [checks.real_number("threshold", options["threshold"], 0, 1)] if "threshold" in options else THRESHOLDS
