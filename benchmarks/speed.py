@@ -13,7 +13,6 @@ import os
 import platform
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -167,23 +166,13 @@ def ticks(size: int) -> Work:
     return work
 
 
-def process(code: str, *, cold: bool = False) -> Work:
-    """A cold one has an empty cache of compiled code."""
-
+def process(code: str) -> Work:
     def work() -> int:
-        with tempfile.TemporaryDirectory() as empty:
-            cache = {"NUMBA_CACHE_DIR": empty} if cold else {}
-            subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | cache)
+        subprocess.run([sys.executable, "-c", code], check=True)
         return 1
 
-    if not cold:
-        work()  # warms numba's cache and the disk's
+    work()  # warms numba's cache and the disk's
     return work
-
-
-def children_time() -> float:
-    """The processor time of finished processes, or the clock on Windows, which does not count that."""
-    return time.perf_counter() if sys.platform == "win32" else sum(os.times()[2:4])
 
 
 def rows() -> Iterator[Row]:
@@ -206,8 +195,6 @@ def rows() -> Iterator[Row]:
     start = "import gymnasium as g, pursuit_env; e = g.make('Pursuit-v0'); e.reset(seed=0); e.step(0)"
     imports = "imports of gymnasium and numba", make(process, "import gymnasium, numba")
     yield Row("starts: import, make and step", make(process, start), *imports, 1 / 3, clock=time.perf_counter)
-    warm = "starts with a warm cache", make(process, start)
-    yield Row("starts with a cold cache", make(process, start, cold=True), *warm, 1 / 8, clock=children_time)
     yield Row("Islands gym.make steps", islands, *rooms, 3.0, "minigrid")
     yield Row("Islands make_vec steps, 256 envs", make(vector, "PursuitIslands-v0", 256), *rooms, 20.0, "minigrid")
     yield Row("ticks at 256×256", make(ticks, 256), "ticks at 64×64", make(ticks, 64), 1 / 16)

@@ -1,10 +1,12 @@
 import copy
 import pickle
+import runpy
+import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from common import TINY
+from common import ROOT, TINY
 from gymnasium.utils.env_checker import data_equivalence
 
 from pursuit_env.game.inputs import Inputs
@@ -97,3 +99,8 @@ def test_a_spec_with_several_kinds_survives_json():
     env = gym.make("Pursuit-v0", observation=("state", "grid"))
     again = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
     assert again.unwrapped.observation_kind == ("state", "grid")
+
+
+def test_the_cnn_example_learns(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["grid_cnn.py", "25000"])
+    assert runpy.run_path(str(ROOT / "examples/grid_cnn.py"))["mine"].score.low > 15  # random actions score 5
