@@ -10,18 +10,28 @@ from .evaluation.results import Result
 from .evaluation.tables import Table, table
 from .evaluation.wiping import wipe_curve
 from .experiments.suites import suite
+from .probing.collecting import collect
+from .probing.fitting import probe
+from .probing.report import ProbeReport
+from .probing.trace import Trace
 from .training.runs import train
 from .training.tuning.pegasus import pegasus
+from .viewing.figure import draw_game
 
 __all__ = [
     "Comparison",
+    "ProbeReport",
     "Result",
     "Table",
+    "Trace",
+    "collect",
     "compare",
+    "draw_game",
     "evaluate",
     "forgetting_curve",
     "make",
     "pegasus",
+    "probe",
     "references",
     "register",
     "suite",

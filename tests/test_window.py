@@ -86,6 +86,30 @@ def test_a_whole_game_by_mouse_then_the_replay_and_the_tally():
     assert match.tally().startswith(f"You {score}, cpfams {rival.scores[0]} (won {int(score > rival.scores[0])},")
 
 
+def test_a_campaign_waits_after_each_hunt_then_shows_the_report_and_is_replayed_whole():
+    options = {"layout": "....", "start": "random", "target": "stationary", "collisions": False, "boats": 2, "hunts": 3}
+    window, twin = open_window(4, options), gym.make("Pursuit-v0", **options)
+    match, scores = window.match, []
+    observation, _ = twin.reset(seed=4)
+    for number in 1, 2, 3:
+        hunt = match.scene().hunt
+        assert (hunt.number, hunt.boat) == (number, observation[4]) and not match.scene().wakes
+        assert hunt.report == (None if number == 1 else (observation[5], tuple(observation[6:])))
+        target = twin.unwrapped.get_state().target
+        click(window, window.layout.centre(target))
+        window.update(2), window.update(9)
+        observation, *_, info = twin.step(target[1])
+        scores.append(info["hunt_score"])
+        assert match.scene().status == f"Kill! Score {scores[-1]}" and match.scene().hunt.number == number
+        assert match.can_replay == (number == 3) and ("next hunt" in match.hint()) == (number < 3)
+        click(window, window.layout.centre((0, 0)))
+    assert match.hunt.scores == scores
+    click_button(window, "Replay")
+    while not match.can_replay:
+        window.update(2)
+    assert len(match.hunt.scores) == 3 and match.scores == {4: (round(info["score"]), match.hunt.score)}
+
+
 def test_leaving_a_replay_early_still_counts_it():
     window = open_window(options={"layout": "..", "target": "stationary"})
     click(window, window.layout.centre((0, 1)))
@@ -204,11 +228,15 @@ def test_record_writes_a_moving_picture_with_the_belief(env_id, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["hunt.png"], "must end in .gif"),
+        (["hunt.jpg"], "must end in .gif or .pdf"),
         (["missing/hunt.gif"], "folder does not exist"),
         (["--agent", "cpfam"], "Did you mean 'cpfams'"),
         (["--agent-option", "particle=3"], "Did you mean 'particles'"),
         (["--seed", "-1"], "seed must be"),
+        (["--steps", "1"], "--steps is not for 'hunt.gif'"),
+        (["hunt.pdf", "--legs", "1"], "--legs is not for 'hunt.pdf'"),
+        (["hunt.pdf", "--steps", "0,99"], "a step of this hunt must be from"),
+        (["hunt.pdf", "--hunt", "2"], "the hunt must be from 1 to 1"),
         (["--legs", "0"], "legs must be"),
         (["--stationary", "--option", "target=roaming"], "contradicts"),
         (["--seed", "5"], "longer than a GIF's limit of 2 legs"),

@@ -17,8 +17,9 @@ COMMANDS = {
     "benchmark": "compare agents on the same hunts",
     "train": "train a policy, and compare it with the classical agents",
     "leaderboard": "score every agent on every task, and write the page",
+    "probe": "decode the exact belief from an agent's memory",
     "play": "hunt in a window, or watch an agent",
-    "record": "write an agent's hunt as a GIF",
+    "record": "write an agent's hunt as a GIF, or as a figure for a paper",
     "sweep": "play a grid of agents and options from a TOML file",
     "reproduce": "rerun the experiments of the thesis",
 }

@@ -1,31 +1,54 @@
-"""Write an agent's hunt as an animated GIF, with the belief drawn in. It needs no display."""
+"""Write an agent's game as an animated GIF, or some steps of it as a figure for a paper. It needs no display.
+In a figure, --belief particles puts them below the exact belief."""
 
 import argparse
+from pathlib import Path
 
 from pursuit_env.drawing.scene import ending_text
 
+from ..viewing.figure import SUFFIXES, Choices, write_figure
 from ..viewing.gif import MAX_LEGS, write_gif
 from ..viewing.watched_game import WatchedGame
 from .output import check_writable
 from .viewing import add_viewing_arguments, setup_of
 
+_FIGURE_VIEWS = {"off": (), "exact": ("exact",), "particles": ("exact", "particles")}
+
+
+def step_list(text: str) -> list[int]:
+    return [-1 if word.strip().lower() == "last" else int(word) for word in text.split(",")]
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", default="hunt.gif", metavar="FILE.gif", help="(default: %(default)s)")
+    parser.add_argument(
+        "file", nargs="?", default="hunt.gif", metavar="FILE", help="a .gif, .pdf, .svg or .png (default: %(default)s)"
+    )
     parser.add_argument("--agent", default="cpfams", metavar="AGENT", help="see the list below (default: %(default)s)")
     parser.add_argument(
         "--seed", type=int, default=0, metavar="S", help="a game's seed, as in a benchmark's CSV (default: %(default)s)"
     )
-    parser.add_argument("--legs", type=int, metavar="N", help=f"only the first N legs; a GIF holds up to {MAX_LEGS}")
-    parser.add_argument("--hide-target", action="store_true", help="until the end, as in the window")
-    add_viewing_arguments(parser, "particles", "pursuit record murky.gif --env PursuitMurky-v0 --belief exact --seed 3")
+    parser.add_argument("--legs", type=int, metavar="N", help=f"of a GIF: only the first N; it holds up to {MAX_LEGS}")
+    parser.add_argument("--steps", type=step_list, metavar="A,B", help="of a figure, such as 0,2,last (default: four)")
+    parser.add_argument("--hunt", type=int, metavar="N", help="of a campaign, for a figure (default: 1)")
+    parser.add_argument("--hide-target", action="store_true", help="in a GIF until the end, as in the window")
+    add_viewing_arguments(parser, None, "pursuit record murky.pdf --env PursuitMurky-v0 --seed 3 --steps 1,3,last")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    setup = setup_of(arguments, arguments.agent)
+    setup, file, reveal = setup_of(arguments, arguments.agent), arguments.file, not arguments.hide_target
     player = setup.player()
-    check_writable("the file", arguments.file, [".gif"], [setup.env_options.get("layout"), *player.files])
-    hunt = WatchedGame(player.rules, arguments.seed, player)
-    write_gif(arguments.file, hunt, belief=arguments.belief, reveal=not arguments.hide_target, legs=arguments.legs)
-    ending = ending_text(hunt.outcome, hunt.pool) if hunt.outcome else "The game goes on"
-    print(f"Wrote {arguments.file}, up to leg {hunt.legs}. {ending}")
+    check_writable("the file", file, [".gif", *SUFFIXES], [setup.env_options.get("layout"), *player.files])
+    is_gif = Path(file).suffix.lower() == ".gif"
+    for flag in ("steps", "hunt") if is_gif else ("legs",):
+        if getattr(arguments, flag) is not None:
+            raise ValueError(f"--{flag} is not for {file!r}: a GIF takes --legs, and a figure --steps and --hunt")
+    game = WatchedGame(player.rules, arguments.seed, player)
+    if is_gif:
+        write_gif(file, game, belief=arguments.belief or "particles", reveal=reveal, legs=arguments.legs)
+        extent = f"up to leg {game.legs}"
+    else:
+        hunt, views = 1 if arguments.hunt is None else arguments.hunt, _FIGURE_VIEWS[arguments.belief or "exact"]
+        choices = Choices(hunt, arguments.steps, views, show_target=reveal)
+        steps = write_figure(file, game, f"{game.player_name} on {setup.task}", choices)
+        extent = f"with steps {', '.join(map(str, steps))}"
+    print(f"Wrote {file}, {extent}. {ending_text(game.outcome, game.pool) if game.outcome else 'The game goes on'}")

@@ -6,13 +6,12 @@ from ..viewing.watched_game import BELIEF_VIEWS, Setup
 from .arguments import add_agent_arguments, add_env_arguments, agent_options, env_options
 
 
-def add_viewing_arguments(parser: argparse.ArgumentParser, belief: str, example: str) -> None:
+def add_viewing_arguments(parser: argparse.ArgumentParser, belief: str | None, example: str) -> None:
     add_agent_arguments(parser, example)
     add_env_arguments(parser)
     parser.add_argument("--stationary", action="store_true", help="the target never moves")
-    parser.add_argument(
-        "--belief", choices=BELIEF_VIEWS, default=belief, help="the belief drawn (default: %(default)s)"
-    )
+    default = belief or "particles in a GIF, exact in a figure"
+    parser.add_argument("--belief", choices=BELIEF_VIEWS, default=belief, help=f"the belief drawn (default: {default})")
 
 
 def setup_of(arguments: argparse.Namespace, agent: str) -> Setup:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import deque
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from pursuit_env.drawing.scene import (
     reading_text,
 )
 from pursuit_env.game.actions import REACH, WINDOW, checked_action, checked_actions
-from pursuit_env.game.arrays import Ints
+from pursuit_env.game.arrays import Floats, Ints
 from pursuit_env.game.belief import MAX_BELIEF_CELLS
 from pursuit_env.game.queries import land_of, route_squares
 from pursuit_env.game.random_streams import seed_word
@@ -26,6 +27,7 @@ from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import map_of
 from pursuit_env.game.view import COL, POOL, READING, ROW, sensor_views
 from pursuit_env.rendering import slot_hunt
+from pursuit_env.tasks import rule_options
 
 from ..agents.filters.agent import FilterAgent
 from ..agents.filters.selection import BRACKETS
@@ -77,6 +79,18 @@ class Setup(NamedTuple):
         """Of a run's training seeds, the first."""
         return evaluations_of(self.spec, self.env_id, 1, 0, self.env_options, self.agent_options)[0].player
 
+    @property
+    def task(self) -> str:
+        changes = ", ".join(f"{name}={short_text(value)}" for name, value in rule_options(self.env_options).items())
+        return f"{self.env_id} with {changes}" if changes else self.env_id
+
+
+def named_square(rules: Rules, action_kind: str, here: Square, action: int) -> Square:
+    if action_kind != "offset":
+        return divmod(action, rules.cols)
+    row, col = np.clip(np.add(here, divmod(action, WINDOW)) - REACH, 0, (rules.rows - 1, rules.cols - 1)).tolist()
+    return row, col
+
 
 class _Mind:
     """An agent, which plays a twin of the game in the evaluation loop: so it plays as it does in a benchmark."""
@@ -93,11 +107,7 @@ class _Mind:
             if not self._player.is_native:
                 checked_actions(actions, 1)
                 checked_action(actions[0], games.action_space.n)
-        rules, action = self._player.rules, int(actions[0])
-        if self._player.interface.get("actions") != "offset":
-            return divmod(action, rules.cols)
-        row, col = np.clip(np.add(here, divmod(action, WINDOW)) - REACH, 0, (rules.rows - 1, rules.cols - 1)).tolist()
-        return row, col
+        return named_square(self._player.rules, self._player.interface.get("actions", "cell"), here, int(actions[0]))
 
 
 class WatchedGame:
@@ -117,12 +127,13 @@ class WatchedGame:
         self._filter: Any = player.model if player and self._has_filter else build("cpfams", rules, seed)
         self._filter_state: Any = None
         self._exact: ExactBelief | None = None
+        self.no_exact = ""  # why there is no exact belief
         try:
             self._exact = ExactBelief(self._env)
         except ValueError:
             too_large = rules.water > MAX_BELIEF_CELLS
             cause = f"over {MAX_BELIEF_CELLS:,} water cells" if too_large else f"the {rules.target} target"
-            self._no_exact = f"There is no exact belief for {cause}"
+            self.no_exact = f"There is no exact belief for {cause}"
         self.legs = 0
         self.scores: list[int] = []  # of the hunts that have ended
         self._next_view = first
@@ -135,9 +146,9 @@ class WatchedGame:
         self._see(self._next_view)
 
     def _see(self, view: Ints) -> None:
-        self.pool, self._target = int(view[POOL]), self._env.get_state().target
+        self.pool, self.target = int(view[POOL]), self._env.get_state().target
         self.mark = Mark((int(view[ROW]), int(view[COL])), int(view[READING]) if self._readings else None)
-        self._hunt, sensors = slot_hunt(self._env._batch, 0), sensor_views(self.rules, view)
+        self.campaign_hunt, sensors = slot_hunt(self._env._batch, 0), sensor_views(self.rules, view)
         if self._exact:
             (self._exact.update if self.legs else self._exact.reset)(sensors)
         self.choice = self._mind.choose(self.mark.square) if self._mind else None  # where the agent will go next
@@ -176,10 +187,10 @@ class WatchedGame:
             )
             env.step(action)
         end = env.get_state()
-        self.mark, self._target, self.choice, self.pool = Mark(end.attacker), end.target, None, end.pool
+        self.mark, self.target, self.choice, self.pool = Mark(end.attacker), end.target, None, end.pool
         self.outcome = info.get("hunt_outcome") or info["outcome"]
         self.scores.append(self.pool)
-        self._hunt = self._hunt and self._hunt._replace(report=None)
+        self.campaign_hunt = self.campaign_hunt and self.campaign_hunt._replace(report=None)
 
     def go(self, destination: Square, before: Scene | None = None) -> Leg:
         """Play a leg. `before` is the scene that the run starts from, if not the plain one."""
@@ -192,39 +203,53 @@ class WatchedGame:
         else:
             self._see(self._next_view)
         self._wakes.append(plan[: plan.index(self.mark.square) + 1])
-        return Leg(before, self._wakes[-1], self.route(self._target, start.target), plan)
+        return Leg(before, self._wakes[-1], self.route(self.target, start.target), plan)
 
     def play_out(self) -> None:
         while self.player and not self.is_over:
             self.next_hunt()
             self.go(self.choice or self.mark.square)
 
-    def _heat(self, belief: str) -> Heat | None:
-        if belief == "exact":
-            return posterior_heat(self._exact.grid()) if self._exact else Heat(self._no_exact)
-        if belief == "off":
-            return None
+    @property
+    def player_name(self) -> str:
+        return short_text(self.player.name) + " (sees the target)" * self.player.cheats if self.player else "You"
+
+    def _particles(self) -> tuple[str, Floats]:
+        """Their caption, and their counts."""
         counts = np.zeros(self.land.shape)
         counts[~self.land] = self._filter.counts(self._filter_state)[0]
-        brackets = getattr(self._filter.selection, "brackets", ())
-        heat = particle_heat(counts, brackets if len(brackets) > 1 else BRACKETS)
-        return heat if self._has_filter else heat._replace(caption="CPFAMS's particles")
+        return "Particles" if self._has_filter else "CPFAMS's particles", counts
+
+    def beliefs(self, views: Collection[str]) -> dict[str, Floats]:
+        """The probabilities of some BELIEF_VIEWS, by caption."""
+        found = {"Exact": self._exact.grid()} if self._exact and "exact" in views else {}
+        if "particles" in views:
+            caption, counts = self._particles()
+            found[caption] = counts / counts.sum()
+        return found
+
+    def _heat(self, belief: str) -> Heat | None:
+        if belief == "exact":
+            return posterior_heat(self._exact.grid()) if self._exact else Heat(self.no_exact)
+        if belief == "off":
+            return None
+        (caption, counts), brackets = self._particles(), getattr(self._filter.selection, "brackets", ())
+        return particle_heat(counts, brackets if len(brackets) > 1 else BRACKETS)._replace(caption=caption)
 
     def scene(self, belief: str = "off", *, reveal: bool = False) -> Scene:
         """The game between legs. Unless it is revealed, the target is left out until the end."""
-        player = short_text(self.player.name) + " (sees the target)" * self.player.cheats if self.player else "You"
         return Scene(
             self.land,
             [self.mark],
-            self._target if reveal or self.outcome else None,
+            self.target if reveal or self.outcome else None,
             self.pool,
             self.rules.fuel,
-            title=f"{player}, {self.rules.target} target, seed {self.seed}, leg {self.legs:,}",
+            title=f"{self.player_name}, {self.rules.target} target, seed {self.seed}, leg {self.legs:,}",
             status=ending_text(self.outcome, self.pool) if self.outcome else reading_text(self.mark.reading),
             outcome=self.outcome,
             readings=list(self._readings),
             wakes=list(self._wakes),
             plans=[self.route(self.choice)] if self.choice else [],
             heat=self._heat(belief),
-            hunt=self._hunt,
+            hunt=self.campaign_hunt,
         )

@@ -11,6 +11,7 @@ from pursuit_env.game.tracker import Tracker
 from ...agents.filters.agent import FilterAgent
 from ...agents.player import Player
 from ...evaluation.loop import Decision
+from ...probing.measures import total_variation
 
 
 def distance_bytes(player: Player) -> int:
@@ -30,6 +31,6 @@ def distances(player: Player, decisions: Iterator[Decision]) -> dict[str, Floats
         exact.tracker.update(games.observations, games.starts, games.counted)
         exact.update()
         counts = FilterAgent.counts(state)[games.counted]
-        gaps = counts / counts.sum(1, keepdims=True) - exact.probabilities()[games.counted]
-        totals[games.entries[games.counted]] += np.abs(gaps).sum(1) / 2
+        beliefs = counts / counts.sum(1, keepdims=True)
+        totals[games.entries[games.counted]] += total_variation(exact.probabilities()[games.counted], beliefs)
     return {"distance": totals / games.hunts["steps"]}

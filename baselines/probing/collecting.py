@@ -1,0 +1,205 @@
+"""`collect`: a watcher that writes down every decision of an evaluation."""
+
+import dataclasses
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pursuit_env.game import checks
+from pursuit_env.game.arrays import Features
+from pursuit_env.game.belief import MAX_BELIEF_CELLS, Beliefs, belief_bytes
+from pursuit_env.game.rules import Rules
+from pursuit_env.game.tracker import Tracker
+from pursuit_env.game.view import POOL, hidden_columns, sensor_views
+from pursuit_env.tasks import rule_options
+
+from ..agents.neural.agent import TrainedAgent
+from ..agents.neural.kinds import has_memory_model
+from ..agents.player import Player
+from ..agents.registry import build
+from ..evaluation.games import Games
+from ..evaluation.loop import Decision
+from ..evaluation.protocol import evaluations_of, results_of
+from ..evaluation.workers import Workers
+from .following import episode_starts, states_along
+from .memories import HOW_TO_READ, OpaqueStateError, memories_of, memory_is_belief
+from .trace import MAX_BYTES, Trace
+
+Arrays = dict[str, NDArray[Any]]
+GAMES, SEED = 2000, 1
+
+
+def _has_exact_belief(rules: Rules) -> bool:
+    return rules.target != "evasive" and rules.water <= MAX_BELIEF_CELLS
+
+
+def _too_large(max_bytes: int, row_bytes: float) -> ValueError:
+    return ValueError(
+        f"this trace would pass its limit of {max_bytes / 2**20:,.0f} MiB, which holds {max_bytes // row_bytes:,.0f} "
+        "of its decisions: collect fewer games, or raise max_bytes"
+    )
+
+
+class _MemoryReader:
+    def __init__(self, player: Player, slots: int) -> None:
+        self._player, self._slots = player, slots
+        self._width: int | None = None
+        self._is_opaque = False
+
+    def read(self, state: Any) -> Features:
+        player = self._player
+        try:
+            memories = memories_of(player.model, state, self._slots, is_native=player.is_native)
+        except OpaqueStateError as error:
+            if not self._is_opaque:
+                message = f"the state of {player.name} cannot be read, so its memories are empty: {error}"
+                warnings.warn(f"{message}. {HOW_TO_READ}", stacklevel=2)
+            self._is_opaque, memories = True, np.zeros((self._slots, 0), np.float32)
+        if self._width not in (None, memories.shape[1]):
+            raise ValueError(
+                f"the state of {player.name} went from {self._width:,} to {memories.shape[1]:,} numbers a game, "
+                f"and a trace needs one width. {HOW_TO_READ}"
+            )
+        self._width = memories.shape[1]
+        return memories
+
+
+@dataclasses.dataclass(frozen=True)
+class _Collector:
+    followers: dict[str, Player]  # by the name of their array. Without "memories", those are the player's own
+    max_bytes: int
+    job_share: float  # of the games, and so of the limit
+
+    def _columns(self, player: Player, games: Games) -> Callable[[Decision], Arrays]:
+        rules, slots = player.rules, len(games.counted)
+        exact = Beliefs(Tracker(rules, slots, full_view=True, tables=True)) if _has_exact_belief(rules) else None
+        states = {name: states_along(follower, games) for name, follower in self.followers.items()}
+        readers = {name: _MemoryReader(each, slots) for name, each in ({"memories": player} | self.followers).items()}
+
+        def columns(decision: Decision) -> Arrays:
+            views = games.full_views()
+            found = {
+                "observations": sensor_views(rules, views),
+                "actions": np.asarray(decision.actions.cpu() if hasattr(decision.actions, "cpu") else decision.actions),
+                "games": games.entries,
+                "targets": views[:, hidden_columns(rules)][:, :2],
+            }
+            if exact is not None:
+                exact.tracker.update(views, episode_starts(games), games.counted)
+                exact.update()
+                found["beliefs"] = exact.grids()
+            for name, reader in readers.items():
+                found[name] = reader.read(next(states[name]) if name in states else decision.state)
+            return found
+
+        return columns
+
+    def __call__(self, player: Player, decisions: Iterator[Decision]) -> Arrays:
+        parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
+        columns, rows, size = None, 0, 0
+        for decision in decisions:
+            games = decision.games
+            columns = columns or self._columns(player, games)
+            for name, values in columns(decision).items():
+                if values.shape[:1] != games.counted.shape:
+                    raise ValueError(f"expected {len(games.counted)} {name}, one a game, but got shape {values.shape}")
+                parts[name].append(values[games.counted])
+                size += parts[name][-1].nbytes
+            rows += int(games.counted.sum())
+            if size > self.job_share * self.max_bytes:
+                raise _too_large(self.max_bytes, size / rows)
+        entries = np.concatenate(parts.pop("games"))
+        if not np.array_equal(np.bincount(entries), games.hunts["steps"]):
+            raise ValueError("a wrapper repeats or skips steps, and a trace needs one decision for each leg")
+        order = np.argsort(entries, kind="stable")
+        return {name: np.concatenate(parts.pop(name))[order] for name in list(parts)}
+
+
+def _untrained(player: Player) -> Player | None:
+    agent = player.model
+    if not isinstance(agent, TrainedAgent) or not has_memory_model(agent.policy.kind):
+        return None
+    options: dict[str, Any] = {"kind": agent.policy.kind} | agent.options | {"untrained": True}
+    return dataclasses.replace(player, model=build("ppo", player.rules, **options))
+
+
+def collect(
+    agent: Any,
+    env_id: str = "Pursuit-v0",
+    *,
+    games: int = GAMES,
+    seed: int = SEED,
+    memory_of: Any = None,
+    env_options: Mapping[str, Any] | None = None,
+    agent_options: Mapping[str, Any] | None = None,
+    wrap: Callable[[Any], Any] | None = None,
+    deterministic: bool = True,
+    workers: int | str | Workers = 1,
+    progress: Callable[[int], Any] | None = None,
+    max_bytes: int = MAX_BYTES,
+) -> Trace:
+    """Play the games that `evaluate` plays with these arguments, and give a `Trace` of every decision.
+
+    The default seed is not the test set's. Of a run's training seeds it takes the first, or the one in the option
+    `training_seed`.
+
+    Args:
+        memory_of: Another agent, with any options in brackets. It is shown these games, and the memories are its own.
+        max_bytes: A larger trace is refused as soon as that is clear. Collecting briefly takes twice a trace's size.
+    """
+    checks.whole_number("max_bytes", max_bytes, 1)
+    flags: dict[str, Any] = {"deterministic": checks.flag("deterministic", deterministic)}
+    evaluation = evaluations_of(agent, env_id, games, seed, env_options, agent_options, wrap=wrap, **flags)[0]
+    player = owner = evaluation.player
+    if memory_of is not None:
+        owner = evaluations_of(memory_of, env_id, games, seed, env_options, **flags)[0].player
+        if wrap is not None and not owner.is_native:
+            raise ValueError(f"wrap is for the agent that plays, and cannot be applied to {owner.name} as it follows")
+    if wrap is not None and player.is_native:
+        raise ValueError(f"{player.name} picks its own observation and actions: leave wrap out")
+    followers = {"memories": None if owner is player else owner, "untrained_memories": _untrained(owner)}
+    present = {name: follower for name, follower in followers.items() if follower}
+
+    rules = player.rules
+    if player.is_native:  # any other's games depend on the size of its jobs, which have few slots anyway
+        own = sum(follower.model.bytes_per_game() for follower in present.values() if follower.is_native)
+        evaluation = dataclasses.replace(evaluation, watcher_bytes=own + belief_bytes(rules) * _has_exact_belief(rules))
+    collector = _Collector(present, max_bytes, min(1, evaluation.job_size / evaluation.episodes))
+    (result,) = results_of([dataclasses.replace(evaluation, watcher=collector)], workers, progress)
+
+    numbers, ends = np.arange(len(result.steps)).repeat(result.steps), np.cumsum(result.steps)
+    pools = result.measures["observations"][:, POOL]
+    pools_after = np.roll(pools, -1)
+    pools_after[ends - 1] = result.scores
+    arrays: dict[str, Any] = result.measures | {
+        "rewards": (pools_after - pools).astype(float),  # the game's own, whatever a wrapper makes of them
+        "games": numbers,
+        "steps": np.arange(len(numbers)) - (ends - result.steps)[numbers],
+        "lags": result.lags[numbers],
+    }
+    if (size := sum(array.nbytes for array in arrays.values())) > max_bytes:
+        raise _too_large(max_bytes, size / len(numbers))
+    return Trace(
+        **arrays,
+        seeds=result.seeds,
+        scores=result.scores,
+        rules=rules,
+        agent=_label(owner),
+        player=_label(player),
+        env_id=result.env_id,
+        task=result.task,
+        env_options=rule_options(result.env_options),
+        seed=int(seed),
+        training_seed=owner.training_seed,
+        action_kind=player.interface.get("actions", "cell"),
+        memory_is_belief=memory_is_belief(owner.model),
+    )
+
+
+def _label(player: Player) -> str:
+    caveat = ", ".join(filter(None, ["cheats" * player.cheats, player.caveat]))
+    return f"{player.name} ({caveat})" if caveat else player.name
