@@ -110,7 +110,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         self._renderer = Renderer(render_mode, self.metadata)
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
         self._observer = Observer(self.rules, observation, 1)
-        self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
+        self._is_plain = self._observer.is_plain and self._renderer.trail is None  # one test a step serves both
         self.observation_kind = self._observer.kinds
         numeric = checks.one_of("infos", infos, INFOS) == "numeric"
         self._blank_info = blank_info(self.rules) if numeric else {}
@@ -181,8 +181,10 @@ class PursuitEnv(gym.Env[Any, Any]):
 
     def _observe(self, view: Ints, fresh: Flags) -> Any:
         self._observer.follow(view[None], fresh)
-        if self.render_mode == "human":
-            self.render()
+        if self._renderer.trail is not None:
+            self._renderer.trail.follow(self._batch)
+            if self.render_mode == "human":
+                self.render()
         return chosen(self._observer.encode(view[None]), 0)
 
     def _require_started(self) -> None:
@@ -208,13 +210,15 @@ class PursuitEnv(gym.Env[Any, Any]):
             self._batch.reseed(word)
         self._started, self._running = True, bool(self._batch.games["outcome"][0] == RUNNING)
         self._pool = int(state.pool)
+        if self._renderer.trail is not None:
+            self._renderer.trail.restart(self._batch)
         return chosen(self._observer.encode(self._batch.views()), 0)
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         self._require_started()
-        return self._renderer.render(slot_scene(self._batch, 0, self._observer.beliefs))
+        return self._renderer.render(slot_scene(self._batch, 0, self._observer.beliefs, self._renderer.trail))
 
     def close(self) -> None:
         self._renderer.close()

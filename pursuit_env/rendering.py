@@ -1,27 +1,71 @@
 """What `render()` gives. It shows the hidden target, so it is for people, not for agents."""
 
 import importlib.util
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .drawing.picture import draw
-from .drawing.scene import READING_NAMES, Hunt, Mark, Report, Scene, ending_text, posterior_heat, reading_text
+from .drawing.scene import (
+    LEGS_SHOWN,
+    READING_NAMES,
+    Hunt,
+    Mark,
+    Report,
+    Scene,
+    Square,
+    ending_text,
+    posterior_heat,
+    reading_text,
+)
 from .game import checks
 from .game.batch import Batch
 from .game.belief import Beliefs
 from .game.leg import OUTCOMES
-from .game.queries import land_of
+from .game.queries import land_of, route_squares
 from .game.sea import map_of
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
+_UNKNOWN = -1
+
+
+class Trail:
+    """Where each slot's last legs ended, and their readings. It must follow every reset and step."""
+
+    def __init__(self) -> None:
+        self._stops = np.zeros((0, LEGS_SHOWN + 1, 2), np.int64)  # a ring by the leg's number: the cell, the reading
+
+    def restart(self, batch: Batch) -> None:
+        """From games whose past is unknown."""
+        self._stops = np.full((batch.size, *self._stops.shape[1:]), _UNKNOWN)
+        self.follow(batch)
+
+    def follow(self, batch: Batch) -> None:
+        if len(self._stops) != batch.size:
+            self.restart(batch)
+        attackers, places = batch.games["attacker"], batch.games["legs"] % (LEGS_SHOWN + 1)
+        self._stops[np.arange(batch.size), places] = np.column_stack([attackers["cell"], attackers["reading"]])
+
+    def shown(self, batch: Batch, slot: int) -> tuple[list[Mark], list[list[Square]]]:
+        """The present hunt's earlier readings, and its wakes."""
+        legs, squares = int(batch.games["legs"][slot]), map_of(batch.atlas, slot)[0][["row", "col"]]
+        ring = self._stops[slot].tolist()
+        stops = [(leg, *ring[leg % len(ring)]) for leg in range(max(0, legs - LEGS_SHOWN), legs + 1)]
+        readings, wakes = [], []
+        for (leg, start, reading), (_, end, _) in pairwise(stops):
+            if start != _UNKNOWN:
+                readings.append(Mark(squares[start].item(), reading if leg else None))
+                wakes.append([readings[-1].square, *route_squares(batch.atlas, slot, start, end)])
+        return readings, wakes
 
 
 class Renderer:
-    """An env's render mode, and its window if it has one."""
+    """An env's render mode, with the trail if it draws pictures, and its window if it has one."""
 
     def __init__(self, mode: Any, metadata: dict[str, Any]) -> None:
         self.mode = None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+        self.trail = Trail() if mode in ("rgb_array", "human") else None
         self._screen = None
         if mode == "human":
             from .drawing.screen import Screen
@@ -54,7 +98,7 @@ def slot_hunt(batch: Batch, slot: int) -> Hunt | None:
     return Hunt(int(progress["hunt"]), batch.rules.hunts or 0, int(progress["boat"]), report)
 
 
-def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene:
+def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None, trail: Trail | None = None) -> Scene:
     game, (cells, _) = batch.games[slot], map_of(batch.atlas, slot)
     attacker, target = (cells[["row", "col"]][game[name]["cell"]].item() for name in ("attacker", "target"))
     outcome, pool, legs = OUTCOMES[game["outcome"]], int(game["pool"]), int(game["legs"])
@@ -64,6 +108,7 @@ def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene
         probabilities = np.zeros(land.shape)
         probabilities[~land] = beliefs.probabilities()[slot]
         heat = posterior_heat(probabilities)
+    readings, wakes = trail.shown(batch, slot) if trail else ([], [])
     return Scene(
         land,
         [Mark(attacker, reading)],
@@ -73,6 +118,8 @@ def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None) -> Scene
         title=f"Leg {legs:,}" + ", target alerted" * bool(game["target"]["alerted"]),
         status=ending_text(outcome, pool) if outcome else reading_text(reading),
         outcome=outcome,
+        readings=readings,
+        wakes=wakes,
         heat=heat,
         hunt=slot_hunt(batch, slot),
     )

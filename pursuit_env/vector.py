@@ -85,7 +85,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         each = env_bytes(self.rules, self.observation_kind, self._same_step)
         checks.fits_in_memory(f"{self.num_envs:,} envs with observation={observation!r}", self.num_envs * each)
         self._observer = Observer(self.rules, observation, self.num_envs)
-        self._is_plain = self._observer.is_plain and render_mode != "human"  # one test a step serves both
+        self._is_plain = self._observer.is_plain and self._renderer.trail is None  # one test a step serves both
         self._batch = Batch(
             self.rules,
             self.num_envs,
@@ -214,8 +214,10 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         return self._batch.masks()
 
     def _show(self) -> None:
-        if self.render_mode == "human":
-            self.render()
+        if self._renderer.trail is not None:
+            self._renderer.trail.follow(self._batch)
+            if self.render_mode == "human":
+                self.render()
 
     def render(self) -> Any:
         """A frame for each env. The window of "human" shows the first."""
@@ -223,7 +225,8 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             return None
         if not self._started:
             raise NotStartedError
-        scenes = (slot_scene(self._batch, slot, self._observer.beliefs) for slot in range(self.num_envs))
+        beliefs, trail = self._observer.beliefs, self._renderer.trail
+        scenes = (slot_scene(self._batch, slot, beliefs, trail) for slot in range(self.num_envs))
         frames = map(self._renderer.render, scenes)
         return next(frames) if self.render_mode == "human" else tuple(frames)
 

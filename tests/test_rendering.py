@@ -9,6 +9,8 @@ import pygame
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from baselines.viewing.watched_game import WatchedGame
+from pursuit_env import rendering
 from pursuit_env.drawing import colours
 from pursuit_env.drawing.picture import draw, layout_for
 from pursuit_env.drawing.scene import Mark, Scene, particle_heat, posterior_heat
@@ -72,6 +74,37 @@ def test_a_contact_is_drawn_on_the_side_of_its_bearing(bearing, step):
         picture = draw(dataclasses.replace(OPEN_SEA, attackers=[Mark((4, 4), reading)]))
         assert has(around(picture, layout, (4 + step[0], 4 + step[1])), colour)
         assert not has(around(picture, layout, (4 - step[0], 4 - step[1])), colour)
+
+
+def test_a_picture_shows_the_trail_and_past_readings_until_a_reset_or_a_jump():
+    env = gym.make("Pursuit-v0", layout="." * 9 + "\n", target="stationary", detection_decay=0, render_mode="rgb_array")
+    layout = layout_for(1, 9)
+    env.reset(seed=0, options={"target": (0, 8)})
+    first = env.render()
+    env.step(2), env.step(6)
+    assert has(around(env.render(), layout, (0, 1)), colours.OLD_WAKE)
+    assert has(around(env.render(), layout, (0, 2)), colours.ATTACKER)  # its visual contact
+    assert has(around(env.render(), layout, (0, 4)), colours.WAKE)
+    env.unwrapped.set_state(env.unwrapped.get_state())
+    assert not has(around(env.render(), layout, (0, 4)), colours.WAKE)
+    env.step(7)
+    assert has(around(env.render(), layout, (0, 6)), colours.ATTACKER)
+    env.reset(seed=0, options={"target": (0, 8)})
+    assert (env.render() == first).all()
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_the_trail_in_a_vector_env_is_that_of_the_window_in_each_hunt_of_a_campaign(mode, monkeypatch):
+    monkeypatch.setattr(rendering, "draw", lambda scene: scene)
+    envs = gym.make_vec("PursuitIslands-v0", 2, size=9, boats=2, render_mode="rgb_array", autoreset_mode=mode)
+    envs.reset(seed=1)
+    game, longest = WatchedGame(envs.rules, 2), 0
+    for action in np.random.default_rng(0).integers(81, size=60):
+        envs.step([40, action]), game.go(divmod(action, 9)), game.next_hunt()
+        shown, watched = envs.render()[1], game.scene()
+        assert (shown.wakes, shown.readings) == (watched.wakes, watched.readings)
+        longest = max(longest, game.campaign_hunt.number * (len(shown.wakes) == 8))
+    assert longest > 1
 
 
 def test_counts_take_the_colour_of_their_bracket():

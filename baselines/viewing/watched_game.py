@@ -9,6 +9,7 @@ import numpy as np
 
 from pursuit_env import ExactBelief, PursuitEnv, State
 from pursuit_env.drawing.scene import (
+    LEGS_SHOWN,
     Heat,
     Mark,
     Scene,
@@ -40,7 +41,6 @@ from ..evaluation.randomness import seeded_globals
 from ..evaluation.text import short_text
 
 BELIEF_VIEWS = ("off", "particles", "exact")
-_LEGS_SHOWN = 8
 
 
 class Leg(NamedTuple):
@@ -140,8 +140,8 @@ class WatchedGame:
         self._begin_hunt()
 
     def _begin_hunt(self) -> None:
-        self._wakes: deque[list[Square]] = deque(maxlen=_LEGS_SHOWN)
-        self._readings: deque[Mark] = deque(maxlen=_LEGS_SHOWN)
+        self._wakes: deque[list[Square]] = deque(maxlen=LEGS_SHOWN)
+        self._readings: deque[Mark] = deque(maxlen=LEGS_SHOWN)
         self.outcome: str | None = None
         self._see(self._next_view)
 

@@ -11,6 +11,7 @@ from .colours import BELIEF
 
 Square = tuple[int, int]
 
+LEGS_SHOWN = 8  # of the trail
 BEARINGS = ("north", "east", "south", "west")
 READING_NAMES = ("nothing", *(f"{sensor} {bearing}" for sensor in ("visual", "sonar") for bearing in BEARINGS))
 _ENDINGS = {"kill": "Kill!", "sunk": "Sunk!", "out_of_fuel": "Out of fuel."}
