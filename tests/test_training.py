@@ -128,6 +128,13 @@ def test_an_auxiliary_loss_falls(auxiliary):
     assert last < 0.85 * first
 
 
+def test_the_belief_policy_takes_recall(tmp_path):
+    run = runs.train(agent="ppo-belief", steps=64, env_options=SMALL_CAMPAIGN, settings=TINY, out=tmp_path)
+    hunts = {"games": 200, "env_options": SMALL_CAMPAIGN}
+    whole, short = (baselines.evaluate(spec, **hunts) for spec in (run, f"{run}(recall=1)"))
+    assert set(whole.lags[whole.scores != short.scores]) == {2, 3}
+
+
 def test_an_untrained_policy_has_the_same_network_and_other_weights():
     env = gym.make("PursuitNoisy-v0")
     agents = [baselines.make("ppo-lstm", env, untrained=flag) for flag in (False, True, True)]

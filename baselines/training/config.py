@@ -113,8 +113,9 @@ class TrainingConfig:
             setattr(self, name, stored_form(name, getattr(self, name)))
         if fixed := [name for name in ADAPTER_OPTIONS if name in self.env_options]:
             raise ValueError(f"{self.name} picks its own observation and actions: leave out the option {fixed[0]}")
-        if task_spec(self.env_id).max_episode_steps is not None:
-            raise ValueError(f"{self.env_id} has max_episode_steps, and training plays whole games: limit the fuel")
+        spec = task_spec(self.env_id)
+        if spec.max_episode_steps not in (None, -1) or spec.additional_wrappers:
+            raise ValueError(f"{self.env_id} has max_episode_steps or wrappers, and training plays the plain game")
         rules = self.rules
         self.settings = checked_settings(self.settings, rules)
         floats = width_for(self.agent, rules) + rules.rows * rules.cols * (self.auxiliary == "belief")

@@ -98,7 +98,8 @@ class TrainedAgent(Agent):
                 )
             caveats.append(f"trained with another {', '.join(differences)}")
         self.caveat = ", ".join(filter(None, caveats))
-        self.needs_tables, self.has_memory = saved.kind == BELIEF, saved.kind != MEMORYLESS
+        self.needs_tables = self.keeps_belief = saved.kind == BELIEF
+        self.has_memory = saved.kind != MEMORYLESS
         if saved.kind == BELIEF:
             check_belief_fits(rules)
         self.network = PolicyNetwork(saved, width_for(saved.kind, rules), memory, untrained)
