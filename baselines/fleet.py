@@ -11,6 +11,7 @@ from .agents.fleets.base import Fleet
 from .agents.fleets.registry import FLEETS, check_defaults, make
 from .agents.loader import users_model
 from .agents.player import Player
+from .agents.registry import USERS_AGENTS
 from .evaluation.jobs import Evaluation
 from .evaluation.protocol import results_of
 from .evaluation.results import Result
@@ -41,7 +42,7 @@ def evaluate(
     """
     env_options, fleet = dict(env_options or {}), os.fspath(fleet) if isinstance(fleet, os.PathLike) else fleet
     env = FleetEnv(n_attackers, **env_options)
-    if isinstance(fleet, str) and (fleet in FLEETS or not any(mark in fleet for mark in ".:")):
+    if isinstance(fleet, str) and (fleet in FLEETS or not (fleet in USERS_AGENTS or {".", ":"} & set(fleet))):
         model = make(fleet, env, **(fleet_options or {}))
     else:
         model, _ = users_model(fleet, lambda: env, fleet_options or {}, wrap is not None)

@@ -64,6 +64,16 @@ def test_a_saved_model_plays_as_it_did_before(algorithm, policy, options, settin
     assert "does not fit this game" in capsys.readouterr().err
 
 
+def test_make_refuses_an_env_that_a_saved_model_does_not_fit(tmp_path):
+    stacked = VecFrameStack(make_vec_env("Pursuit-v0", 2, **BEST), 3)
+    sb3.PPO("MlpPolicy", stacked, **QUICK).save(path := tmp_path / "model.zip")
+    assert baselines.make(path, stacked).predict(stacked.reset())[0].shape == (2,)
+    with pytest.raises(ValueError, match=r"plays on .* actions='offset'"):
+        baselines.make(path, VecFrameStack(make_vec_env("Pursuit-v0", 2, observation="features"), 3))
+    with pytest.raises(UnfitError):
+        baselines.make(path, gym.make_vec("Pursuit-v0", 2, "sync", **BEST))
+
+
 def test_normalising_and_stacking_wrappers_work():
     env = VecNormalize(VecFrameStack(make_vec_env("Pursuit-v0", 2, **BEST), 3))
     model = sb3.PPO("MlpPolicy", env, **QUICK).learn(64)

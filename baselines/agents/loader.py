@@ -248,9 +248,11 @@ def make(name: Any, env: Any, seed: int | None = 0, **options: Any) -> Any:
     """
     base = base_env(env)
     offered = {"observation": base.observation_kind, "actions": base.action_kind}
-    reshaped = getattr(base, "observation_space", env.observation_space) != env.observation_space
-    player = load(name, base.rules, options, offered, wrap=(lambda _: env) if reshaped else None)[0]
-    needed = {key: player.interface.get(key) for key in offered}
+    space = getattr(env, "single_observation_space", env.observation_space)
+    is_wrapped = space != observation_space(base.rules, base.observation_kind) or getattr(env, "norm_obs", False)
+    given = {"observation": base.observation_kind} if is_wrapped else offered
+    player = load(name, base.rules, options, given, wrap=(lambda _: env) if is_wrapped else None)[0]
+    needed = offered | player.interface
     if player.is_native:
         player.model.reseed(seed)
         needed = {"observation": player.model.observation, "actions": "cell"}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pursuit_env.game.arrays import Ints
 from pursuit_env.game.jit import Array, inline, int64, kernel
 from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
@@ -22,7 +23,7 @@ def _choose_at_random(tracks: Array, streams: Array, count: int, actions: Array)
 class RandomAgent(Agent):
     has_memory = False
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         _choose_at_random(memory.tracker.tracks, memory.streams, self.rules.rows * self.rules.cols, actions)
 
 
@@ -87,5 +88,5 @@ class ReflexAgent(Agent):
         super().__init__(rules)
         self._block = 2 * max(1, min(rules.sonar_range, max(rules.rows, rules.cols))) + 1
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         _choose_by_reflex(memory.tracker.atlas, memory.tracker.tracks, views, self.rules.fuel, self._block, actions)

@@ -5,6 +5,7 @@ import dataclasses
 
 import numpy as np
 
+from pursuit_env.game.arrays import Floats, Records
 from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
 from pursuit_env.game.jit import Array, kernel
 from pursuit_env.game.routes import route_length
@@ -90,6 +91,6 @@ class ExactFilter(Filter):
     def new_memory(self, tracker: Tracker) -> AgentBeliefs:
         return AgentBeliefs(self._model, tracker)
 
-    def update(self, own: AgentBeliefs, tracker: Tracker, streams: Array, counts: Array) -> None:
+    def update(self, own: AgentBeliefs, tracker: Tracker, streams: Records, counts: Floats) -> None:
         own.follow(tracker)
         np.multiply(own.probabilities(), self.particles, out=counts)

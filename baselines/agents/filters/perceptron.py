@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Floats, Ints, Records
 from pursuit_env.game.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import normal
 from pursuit_env.game.rules import Rules
@@ -121,7 +122,7 @@ def _describe(
             rows[slot, INPUTS] = _kill_probability(hidden, output, inputs)
 
 
-def _checked_layers(weights: Any) -> tuple[Array, Array]:
+def _checked_layers(weights: Any) -> tuple[Floats, Floats]:
     try:
         hidden, output = (np.array(weights[layer], float, order="C") for layer in ("hidden", "output"))
     except (TypeError, ValueError, LookupError, OverflowError):
@@ -165,11 +166,11 @@ class Perceptron(Selection):
             checks.real_number("spread", spread, 0, 256),
         )
 
-    def choose(self, tracker: Tracker, streams: Array, counts: Array, actions: Array) -> None:
+    def choose(self, tracker: Tracker, streams: Records, counts: Floats, actions: Ints) -> None:
         hidden, output = self._layers
         _choose(tracker.atlas, tracker.tracks, streams, hidden, output, *self._search, counts, actions)
 
-    def describe(self, tracker: Tracker, counts: Array, actions: Array) -> Array:
+    def describe(self, tracker: Tracker, counts: Floats, actions: Ints) -> Floats:
         """A row for each active slot: the inputs for its action, then the predicted probability of a kill."""
         rows = np.empty((tracker.size, INPUTS + 1))
         _describe(tracker.atlas, tracker.tracks, *self._layers, counts, actions, rows)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Floats, Ints, Records
 from pursuit_env.game.jit import Array, kernel
 from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
@@ -57,7 +58,7 @@ class ClosestBest(Selection):
     brackets = np.zeros(0)
     closest = True
 
-    def choose(self, tracker: Tracker, streams: Array, counts: Array, actions: Array) -> None:
+    def choose(self, tracker: Tracker, streams: Records, counts: Floats, actions: Ints) -> None:
         ties = np.empty(self.rules.water, np.uint16)
         _choose_top(tracker.atlas, tracker.tracks, streams, self.brackets, self.closest, counts, ties, actions)
 
@@ -94,5 +95,5 @@ def _choose_mean(atlas: Atlas, tracks: Array, counts: Array, actions: Array) -> 
 
 
 class NearestToMean(Selection):
-    def choose(self, tracker: Tracker, streams: Array, counts: Array, actions: Array) -> None:
+    def choose(self, tracker: Tracker, streams: Records, counts: Floats, actions: Ints) -> None:
         _choose_mean(tracker.atlas, tracker.tracks, counts, actions)

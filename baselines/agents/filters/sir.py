@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Floats, Records
 from pursuit_env.game.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import normal, uniform
 from pursuit_env.game.rules import Rules
@@ -98,8 +100,8 @@ class SirFilter(Filter):
     def bytes_per_game(self) -> int:
         return 2 * self.particles
 
-    def new_memory(self, tracker: Tracker) -> Array:
+    def new_memory(self, tracker: Tracker) -> NDArray[np.uint16]:
         return np.zeros((tracker.size, self.particles), np.uint16)
 
-    def update(self, own: Array, tracker: Tracker, streams: Array, counts: Array) -> None:
+    def update(self, own: NDArray[np.uint16], tracker: Tracker, streams: Records, counts: Floats) -> None:
         _update(tracker.record, tracker.atlas, tracker.tracks, streams, self._noise, own, counts)

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Floats, Ints, Records
 from pursuit_env.game.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import below, below_except, uniform
 from pursuit_env.game.rules import Rules
@@ -22,6 +24,8 @@ RESTARTS = ("reread", "next-leg", "blind")
 REREAD, NEXT_LEG, BLIND = range(3)
 AT_LAND = ("stop", "turn")
 MAX_STRIDE = 16
+
+Clouds = tuple[Ints, NDArray[np.uint16], NDArray[np.uint8]]
 
 VARIANT = np.dtype(
     [
@@ -248,7 +252,7 @@ class UnweightedFilter(Filter):
     def bytes_per_game(self) -> int:
         return 2 * self.particles + self._headings
 
-    def new_memory(self, tracker: Tracker) -> tuple[Array, Array, Array]:
+    def new_memory(self, tracker: Tracker) -> Clouds:
         """How many particles are alive in each slot, their cells, and their headings if they need any."""
         return (
             np.zeros(tracker.size, np.int64),
@@ -256,6 +260,6 @@ class UnweightedFilter(Filter):
             np.zeros((tracker.size, self._headings), np.uint8),
         )
 
-    def update(self, own: tuple[Array, Array, Array], tracker: Tracker, streams: Array, counts: Array) -> None:
+    def update(self, own: Clouds, tracker: Tracker, streams: Records, counts: Floats) -> None:
         sources = np.empty(self.rules.water, np.uint16)
         _update(tracker.record, self._variants, tracker.atlas, tracker.tracks, streams, *own, counts, sources)

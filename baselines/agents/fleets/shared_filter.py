@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Flags, Floats, Ints, Records
 from pursuit_env.game.fleet.cycle import sinking_cost
 from pursuit_env.game.fleet.game import AFLOAT
 from pursuit_env.game.jit import Array, Record, inline, kernel
@@ -65,10 +66,10 @@ def _share_out(records: Array, atlas: Atlas, cells: Array, stride: int, weights:
 
 @dataclass
 class _Cloud:
-    cells: Array
-    headings: Array
-    clocks: Array  # one CLOCK
-    afloat: Array
+    cells: Ints
+    headings: Ints
+    clocks: Records  # one CLOCK
+    afloat: Flags
 
 
 class SharedFilter(Fleet):
@@ -80,7 +81,7 @@ class SharedFilter(Fleet):
         self._particles = checks.whole_number("particles", particles, 1, MAX_PARTICLES)
         self._stride = checks.whole_number("stride", stride, 1, 2 * MAX_SIDE)
 
-    def begin(self, memory: FleetState, views: Array) -> _Cloud:
+    def begin(self, memory: FleetState, views: Ints) -> _Cloud:
         cells, headings = (memory.random.integers(count, size=self._particles) for count in (self.rules.water, 4))
         return _Cloud(cells, headings, np.array([(self.rules.fuel, 0, False)], CLOCK), views[:, AFLOAT] == 1)
 
@@ -94,7 +95,7 @@ class SharedFilter(Fleet):
             ahead = neighbours[cloud.cells, cloud.headings]
             cloud.cells = np.where(ahead == LAND, cloud.cells, ahead)
 
-    def _belief(self, memory: FleetState, views: Array, cells: Array) -> Array:
+    def _belief(self, memory: FleetState, views: Ints, cells: Ints) -> Floats:
         """Take the last cycle, and give each cell's probability."""
         cloud, afloat, water = memory.own, views[:, AFLOAT] == 1, self.rules.water
         if views[0, POOL] == self.rules.fuel:
@@ -112,7 +113,7 @@ class SharedFilter(Fleet):
         cloud.headings = memory.random.integers(4, size=self._particles)
         return weights
 
-    def choose(self, memory: FleetState, views: Array) -> Array:
+    def choose(self, memory: FleetState, views: Ints) -> Ints:
         cells = memory.cells_of(views)
         weights = self._belief(memory, views, cells)
         likeliest, afloat = memory.cells[weights.argmax()], np.flatnonzero(views[:, AFLOAT])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pursuit_env.game import checks
+from pursuit_env.game.arrays import Floats, Ints
 from pursuit_env.game.fleet.game import AFLOAT
-from pursuit_env.game.jit import Array
 from pursuit_env.game.maps import MAX_SIDE
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.view import COL, POOL, READING, ROW
@@ -20,11 +20,11 @@ _FIX_CYCLES = 3
 
 @dataclass
 class _Flight:
-    places: Array  # between the squares, so that a slow attacker still gets on
-    velocities: Array
-    bests: Array  # each attacker's best square so far
-    searched: Array  # [row, col]: how many readings were taken there
-    fix: Array | None = None  # where the last contacts put the target
+    places: Floats  # between the squares, so that a slow attacker still gets on
+    velocities: Floats
+    bests: Ints  # each attacker's best square so far
+    searched: Ints  # [row, col]: how many readings were taken there
+    fix: Floats | None = None  # where the last contacts put the target
     fix_cycles: int = 0  # for which it is still believed
 
 
@@ -37,13 +37,13 @@ class Swarm(Fleet):
         self._speed = checks.real_number("speed", speed, 1, MAX_SIDE)
         self._shape = np.array([rules.rows, rules.cols])
 
-    def begin(self, memory: FleetState, views: Array) -> _Flight:
+    def begin(self, memory: FleetState, views: Ints) -> _Flight:
         squares = views[:, [ROW, COL]]
         courses = memory.random.uniform(0, self._shape - 1, squares.shape) - squares  # each to a random point
         velocities = courses * self._speed / np.maximum(self._speed, abs(courses).max(1, keepdims=True))
         return _Flight(squares.astype(float), velocities, squares, np.zeros(self._shape, np.int64))
 
-    def _take_readings(self, memory: FleetState, views: Array) -> None:
+    def _take_readings(self, memory: FleetState, views: Ints) -> None:
         flight, cells = memory.own, memory.cells
         np.add.at(flight.searched, (views[:, ROW], views[:, COL]), 1)
         flight.fix_cycles -= 1
@@ -54,7 +54,7 @@ class Swarm(Fleet):
                 flight.fix = np.array([weights @ cells["row"], weights @ cells["col"]]) / total
                 flight.fix_cycles = _FIX_CYCLES
 
-    def _fitness(self, flight: _Flight, squares: Array) -> Array:
+    def _fitness(self, flight: _Flight, squares: Ints) -> Floats:
         """Near the fix is good. With no fix, water that few readings have covered is."""
         if flight.fix is not None and flight.fix_cycles > 0:
             return -abs(squares - flight.fix).sum(1)
@@ -64,7 +64,7 @@ class Swarm(Fleet):
         (top, left), (bottom, right) = np.maximum(squares - reach, 0).T, np.minimum(squares + reach + 1, self._shape).T
         return sums[top, right] + sums[bottom, left] - sums[top, left] - sums[bottom, right]
 
-    def choose(self, memory: FleetState, views: Array) -> Array:
+    def choose(self, memory: FleetState, views: Ints) -> Ints:
         flight, squares, afloat = memory.own, views[:, [ROW, COL]], views[:, AFLOAT] == 1
         if views[0, POOL] < self.rules.fuel:
             self._take_readings(memory, views[afloat])
