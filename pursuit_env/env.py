@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy import empty, int64  # a lookup in numpy's module takes 1% of a step
 
 from .game import checks
 from .game.actions import ACTIONS, checked_action
@@ -125,7 +126,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         batch = self._batch
         follows = self._started and seed is None and self._np_random_seed != GIVEN_GENERATOR
         if follows and options is None and batch.campaigns is None:
-            view = np.empty(batch.view_width, _INT64)
+            view = empty(batch.view_width, _INT64)
             step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
         else:
             view = self._start(seed, follows, options)
@@ -150,21 +151,21 @@ class PursuitEnv(gym.Env[Any, Any]):
         if not self._running:
             self._require_started()
             raise GameOverError("the game has ended: call reset() before the next step")
-        if type(action) is np.int64:
+        if type(action) is int64:
             action = action.__index__()
         if type(action) is not int or not 0 <= action < batch.action_count:
             action = checked_action(action, batch.action_count)
-        view = np.empty(batch.view_width, _INT64)
-        if batch.campaigns is None:
+        view = empty(batch.view_width, _INT64)
+        if (campaigns := batch.campaigns) is None:
             result = step_one(batch.setups, batch.atlas, batch.games, action, view)
         else:
-            result = step_one_campaign(batch.setups, batch.atlas, batch.games, batch.campaigns, action, view)
+            result = step_one_campaign(batch.setups, batch.atlas, batch.games, campaigns, action, view)
         reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
         self._pool += reward
         observation = view if self._is_plain else self._observe(view, _NOT_FRESH)
         if outcome == RUNNING:
             return observation, float(reward), False, False, self._blank_info.copy()
-        if batch.campaigns is not None:
+        if campaigns is not None:
             info = self._end_hunt(outcome, result >> LAG_SHIFT & LAG_MASK)
             return observation, float(reward), not self._running, False, info
         self._running = False
