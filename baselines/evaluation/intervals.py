@@ -109,4 +109,6 @@ def interval(
     if hunts == 1 and all(len(side) == 1 for side in given):
         return rate
     # Student's covers the seeds and the campaigns, but sees no spread in an event that is rare. So take the wider.
-    return Interval(rate.mean, max(-1.0 if second else 0.0, min(rate.low, by_t.low)), min(1.0, max(rate.high, by_t.high)))
+    return Interval(
+        rate.mean, max(-1.0 if second else 0.0, min(rate.low, by_t.low)), min(1.0, max(rate.high, by_t.high))
+    )
