@@ -68,13 +68,12 @@ class EnvGames(Games):
         """Take a step of the envs beneath the wrappers, with the infos of at least the slots where a hunt ended."""
         self.steps[stepped] += 1
         outcome, score = f"{self._prefix}outcome", f"{self._prefix}score"
-        ended = {slot: info for slot, info in infos.items() if info.get(outcome) and self.counted[slot]}
-        if ended:
-            rows = [
-                (_CODES.get(info[outcome], info[outcome]), info[score], info.get("hunt_lag", 0))
-                for info in ended.values()
-            ]
-            self._over[self._end_hunts(np.array(list(ended)), *zip(*rows, strict=True))] = True
+        endings, counted = np.zeros((3, self._size), np.int64), self.counted.copy()
+        for slot, info in infos.items():
+            if info.get(outcome):
+                endings[:, slot] = _CODES.get(info[outcome], info[outcome]), info[score], info.get("hunt_lag", 0)
+        self._end_hunts(*endings)
+        self._over |= counted & ~self.counted
 
     def _note_vector(self, infos: dict[str, Any]) -> None:
         key = f"{self._prefix}outcome"

@@ -27,7 +27,7 @@ class FleetGames(Games):
                 *_, infos = step = super().step(actions)
                 games.steps += 1
                 if info := infos[self.possible_agents[0]]:
-                    games._end_hunts(_ONLY_SLOT, OUTCOMES.index(info["outcome"]), info["score"], 0)
+                    games._end_hunts(*np.array([[OUTCOMES.index(info["outcome"])], [info["score"]], [0]], np.int64))
                 return step
 
         self._open(player, Noted(player.attackers or 0, **player.env_options))

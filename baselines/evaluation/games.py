@@ -7,10 +7,25 @@ import numpy as np
 
 from pursuit_env.game.arrays import Flags, Floats, Ints, Seeds
 from pursuit_env.game.batch import Batch
+from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.leg import RUNNING
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.stepping import SKIP
 
 HUNT = np.dtype([("score", np.int32), ("steps", np.int32), ("lag", np.int32), ("outcome", np.int8)])
+
+
+@kernel
+def _note_hunts(
+    outcomes: Array, scores: Array, lags: Array, each: int, hunts: Array, entries: Array, steps: Array, counted: Array
+) -> None:
+    for slot in range(len(counted)):
+        if counted[slot] and outcomes[slot] != RUNNING:
+            hunt = hunts[entries[slot]]
+            hunt.score, hunt.steps, hunt.lag, hunt.outcome = scores[slot], steps[slot], lags[slot], outcomes[slot]
+            steps[slot] = 0
+            entries[slot] += 1
+            counted[slot] = entries[slot] % each != 0
 
 
 class Games(ABC):
@@ -34,15 +49,9 @@ class Games(ABC):
         self.decision_seconds = 0.0
         self._dealt = slots
 
-    def _end_hunts(self, slots: Ints, outcomes: Any, scores: Any, lags: Any) -> Ints:
-        """Note the hunts that ended in some counted slots. Gives those of the slots whose episode is now over."""
-        entries = self.entries[slots]
-        for column, values in zip(HUNT.names or (), (scores, self.steps[slots], lags, outcomes), strict=True):
-            self.hunts[column][entries] = values
-        self.steps[slots], self.entries[slots] = 0, entries + 1
-        over = slots if self.hunts_each == 1 else slots[(entries + 1) % self.hunts_each == 0]
-        self.counted[over] = False
-        return over
+    def _end_hunts(self, outcomes: Ints, scores: Ints, lags: Ints) -> None:
+        """Note each counted slot's hunt that has an outcome. A slot whose episode is then over stops counting."""
+        _note_hunts(outcomes, scores, lags, self.hunts_each, self.hunts, self.entries, self.steps, self.counted)
 
     def _deal(self, slots: Ints) -> list[int | None]:
         """Give free slots the next episodes, while there are any. Gives a seed, or None, for every slot."""
@@ -55,7 +64,7 @@ class Games(ABC):
 
     @property
     def is_over(self) -> bool:
-        return not self.counted.any()
+        return not np.count_nonzero(self.counted)
 
     @abstractmethod
     def step(self, actions: Any) -> None: ...
@@ -84,8 +93,8 @@ class NativeGames(Games):
     def step(self, actions: Any) -> None:
         _, self.observations, _, self.rewards, _, scores, outcomes, lags, _ = self._batch.step(actions)
         self.steps += 1
-        self.starts, slots = self._no_starts, outcomes.nonzero()[0]
-        self._end_hunts(slots, outcomes[slots], scores[slots], lags[slots])
+        self.starts = self._no_starts
+        self._end_hunts(outcomes, scores, lags)
 
     def full_views(self) -> Ints:
         return self._batch.views(full=True)

@@ -95,9 +95,12 @@ def _move(
 def _weigh(rules: Record, sea: Sea, now: Record, forgiven: bool, probabilities: Array, sources: Array) -> int:
     """Each cell's probability to keep a particle, and the cells from which a real target could give the reading."""
     source_count = 0
-    for cell in range(len(sea.cells)):
+    if now.reading == NOTHING:  # the usual reading has no sources, and is quicker without them
+        for cell in range(len(sea.cells)):
+            probabilities[cell] = 1.0 if forgiven else likelihood(rules, sea, now.cell, cell, NOTHING)
+    for cell in range(len(sea.cells) * (now.reading != NOTHING)):
         bearing, visual, sonar = contact_probabilities(rules, sea, now.cell, cell)
-        probabilities[cell] = 1.0 if forgiven else reading_probability(rules, now.reading, bearing, visual, sonar)
+        probabilities[cell] = reading_probability(rules, now.reading, bearing, visual, sonar)
         sources[source_count] = cell
         source_count += (real_probability(now.reading, bearing, visual, sonar) > 0) & (cell != now.cell)
     probabilities[now.cell] = 0.0
@@ -201,10 +204,11 @@ def _update(
             )  # fmt: skip
         alive[slot] = living or _restart(sea, track.now.cell, stream, particles, headings[slot])
         follow_report(track, particles)
-        for cell in range(len(sea.cells)):
-            counts[slot, cell] = 0
+        count = counts[slot]
+        for cell in range(len(count)):
+            count[cell] = 0
         for cell in particles[: alive[slot]]:
-            counts[slot, cell] += 1
+            count[cell] += 1
 
 
 class UnweightedFilter(Filter):
