@@ -136,7 +136,7 @@ def probe(
         name, found = "belief" if beliefs is trace.memories else "given belief", _checked_beliefs(beliefs, trace)
         smoothing = split.best_smoothing(found)
     elif features is trace.memories and not features.size:
-        raise ValueError(f"{trace.agent} shows no memory to probe. {HOW_TO_READ}. Or give probe features of your own")
+        raise ValueError(f"{trace.agent} shows no memory to probe. Is it your own, and has one? {HOW_TO_READ}")
     else:
         name = "memory" if features is trace.memories else "features"
         found = split.decoded(_numbers("features", features, trace, np.float32), decoder)

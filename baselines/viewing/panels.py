@@ -77,7 +77,7 @@ def _draw_sea(axes: Any, land: Flags, belief: Floats | None, shades: ScalarMappa
     if belief is not None:
         percents = np.ma.masked_where(belief <= 0, np.minimum(100 * belief, 99))
         axes.pcolormesh(
-            *edges, percents, cmap=shades.cmap, norm=shades.norm, edgecolors="face", linewidth=0.1, rasterized=is_large
+            *edges, percents, cmap=shades.cmap, norm=shades.norm, edgecolors="face", linewidth=0.3, rasterized=is_large
         )
     changes = np.argwhere(np.diff(land, prepend=False, append=False)).reshape(-1, 2, 2) - 0.5  # runs of land
     runs = [[(left, top), (right, top), (right, top + 1), (left, top + 1)] for (top, left), (_, right) in changes]
