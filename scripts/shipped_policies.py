@@ -4,9 +4,9 @@
     python scripts/shipped_policies.py --list
     python scripts/shipped_policies.py --freeze memory-v0
 
-A row that the package holds is skipped, and one that runs/shipped holds in part goes on from there. To make a row
-again, delete its files in baselines/agents/shipped and its references/. A row ships once all three seeds have had the
-whole budget. Each policy is the last checkpoint of its seed: none is picked.
+Each seed ships as soon as it has had the whole budget, so a row may have fewer than three for a while. A seed that the
+package holds is skipped, and one that runs/shipped holds in part goes on from there. To make a row again, delete its
+files in baselines/agents/shipped and its references/. Each policy is the last checkpoint of its seed: none is picked.
 """
 
 import argparse
@@ -16,13 +16,14 @@ from pathlib import Path
 
 import baselines
 from baselines.agents.base import SHIPPED
-from baselines.agents.neural.agent import shipped_files, shipped_name
+from baselines.agents.neural.agent import shipped_name
 from baselines.agents.neural.policy_file import read_policy
-from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, write_reference
-from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, scale_file
+from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, Reference, read_references, write_reference
+from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, SEEDS, scale_file
+from baselines.training.config import TrainingConfig
 from pursuit_env import __version__
+from pursuit_env.files import replacing
 
-SEEDS = [1, 2, 3]
 WITH_EVERY_SEED = ("ppo", "ppo-lstm", "ppo-belief")  # the others ship their first seed's weights
 NOISY, MURKY, ISLANDS, TWO, FOUR = SUITE = list(BUDGETS["memory-v0"])
 CLASSIC, LARGE, EVASIVE, MANY = "Pursuit-v0", "PursuitLarge-v0", "PursuitEvasive-v0", "PursuitCampaign32-v0"
@@ -58,32 +59,46 @@ ROWS = dict(
 )
 
 
-def shipped_seeds(name: str) -> dict[int, Path]:
-    return shipped_files(*name.split("."))
+def spec_of(name: str) -> str:
+    agent, _, auxiliary = name.partition(".")[0].partition("+")
+    return f"{agent}(auxiliary={auxiliary})" if auxiliary else agent
 
 
-def ship(name: str, folder: Path, workers: int) -> None:
-    arguments, files = ROWS[name], shipped_seeds(name)
-    if list(files) != SEEDS:
-        for first in range(0, len(SEEDS), workers):  # a seed is finished before the next begins
-            seeds, begun = SEEDS[first : first + workers], (folder / "run.json").exists()
-            baselines.train(**arguments, seeds=seeds, out=folder, resume=begun, workers=workers)
-        files = {seed: folder / f"seed-{seed}" / "policy.npz" for seed in SEEDS}
-        for seed in SEEDS if arguments["agent"] in WITH_EVERY_SEED else SEEDS[:1]:
-            shutil.copyfile(files[seed], SHIPPED / f"{name}.{seed}.npz")
-    spec = arguments["agent"] + f"(auxiliary={arguments.get('auxiliary')})" * ("auxiliary" in arguments)
-    hunts = {"games": GAMES, "seed": TEST_SEED, "workers": workers, "name": spec}
-    runs = [baselines.evaluate(file, arguments["env_id"], **hunts) for file in files.values()]
-    write_reference(FOLDER / f"{name}.npz", spec, runs, [read_policy(file) for file in files.values()])
-    print(baselines.table([runs]), flush=True)
+def stored(name: str) -> Reference:
+    return read_references(ROWS[name]["env_id"]).get(spec_of(name), Reference([], [], 0))
+
+
+def finished_policy(name: str, seed: int, folder: Path) -> Path | None:
+    files = SHIPPED / f"{name}.{seed}.npz", folder / f"seed-{seed}" / "policy.npz"
+    last_step = TrainingConfig(**ROWS[name]).last_step
+    return next((file for file in files if file.exists() and read_policy(file).steps == last_step), None)
+
+
+def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
+    arguments = ROWS[name]
+    while missing := SEEDS[len((reference := stored(name)).runs) :]:
+        if not (file := finished_policy(name, seed := missing[0], folder)):
+            if not trains:
+                return
+            begun = (folder / "run.json").exists()
+            baselines.train(**arguments, seeds=missing[:workers], out=folder, resume=begun, workers=workers)
+            continue
+        if file.parent != SHIPPED and (seed == SEEDS[0] or arguments["agent"] in WITH_EVERY_SEED):
+            with replacing(SHIPPED / f"{name}.{seed}.npz") as scratch:
+                shutil.copyfile(file, scratch)
+        hunts = {"games": GAMES, "seed": TEST_SEED, "workers": workers, "name": spec_of(name)}
+        result, policy = baselines.evaluate(file, arguments["env_id"], **hunts), read_policy(file)
+        longer = Reference([*reference.runs, result], [*reference.curves, policy.curve], policy.steps)
+        write_reference(FOLDER / f"{name}.npz", longer)
+        print(f"seed {seed}: {result}", flush=True)
 
 
 def freeze(suite: str, workers: int) -> None:
     """Fix a suite's scale, once."""
     if scale_file(suite).exists():
         raise SystemExit(f"{suite} is frozen. Other references need another suite's name")
-    floors = {env_id: baselines.references(env_id).get(FLOOR) for env_id in BUDGETS[suite]}
-    if missing := [f"{FLOOR}.{env_id}" for env_id, runs in floors.items() if not runs]:
+    floors = {env_id: baselines.references(env_id).get(FLOOR, []) for env_id in BUDGETS[suite]}
+    if missing := [f"{FLOOR}.{env_id}" for env_id, runs in floors.items() if len(runs) < len(SEEDS)]:
         raise SystemExit(f"ship {' '.join(missing)} first")
     scale = {
         env_id: [
@@ -102,6 +117,7 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--folder", type=Path, default=Path("runs/shipped"))
     parser.add_argument("--list", action="store_true", help="print the rows that are still to do")
+    parser.add_argument("--finished", action="store_true", help="train nothing, and ship the seeds that have finished")
     parser.add_argument("--freeze", choices=BUDGETS, help="fix that suite's scale")
     given = parser.parse_args()
     if unknown := set(given.rows) - ROWS.keys():
@@ -109,7 +125,7 @@ if __name__ == "__main__":
     if given.freeze:
         freeze(given.freeze, given.workers)
     for name in [] if given.freeze else given.rows or ROWS:
-        if not (FOLDER / f"{name}.npz").exists():
-            print(name, *[ROWS[name]] * given.list, flush=True)
-            if not given.list:
-                ship(name, given.folder / name, given.workers)
+        if not given.list:
+            ship(name, given.folder / name, given.workers, not given.finished)
+        elif missing := SEEDS[len(stored(name).runs) :]:
+            print(f"{name}: seeds {missing} of {ROWS[name]}")

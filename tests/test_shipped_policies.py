@@ -50,7 +50,7 @@ def test_each_file_holds_what_its_name_says():
 @pytest.mark.parametrize(("env_id", "spec"), [(env_id, spec) for env_id in TASKS for spec in read_references(env_id)])
 def test_each_first_seed_replays_its_stored_games(env_id, spec):
     stored, played = baselines.references(env_id, games=60)[spec], baselines.evaluate(spec, env_id, games=60)
-    assert [run.training_seed for run in stored] == [1, 2, 3]
+    assert [run.training_seed for run in stored] == [1, 2, 3][: len(stored)]
     for name in "seeds", "scores", "outcomes", "steps", "lags", "caveat":
         np.testing.assert_array_equal(getattr(stored[0], name), getattr(played, name))
     reference, policy = read_references(env_id)[spec], baselines.make(spec, gym.make(env_id)).policy

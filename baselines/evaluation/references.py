@@ -13,7 +13,6 @@ from pursuit_env.game.arrays import Floats
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..agents.base import SHIPPED
-from ..agents.neural.policy_file import SavedPolicy
 from .jobs import game_seeds
 from .results import Result
 
@@ -29,14 +28,15 @@ class Reference(NamedTuple):
     steps: int  # of each seed's training
 
 
-def write_reference(path: Path, spec: str, runs: list[Result], policies: list[SavedPolicy]) -> None:
-    about = {"format": FORMAT, "agent": spec, "caveat": runs[0].caveat, "training_steps": policies[0].steps}
+def write_reference(path: Path, reference: Reference) -> None:
+    runs, curves, steps = reference
+    about = {"format": FORMAT, "agent": runs[0].agent, "caveat": runs[0].caveat, "training_steps": steps}
     arrays: dict[str, Any] = {name: np.array([getattr(run, name) for run in runs], np.int16) for name in _BY_HUNT}
     arrays |= {
         "outcomes": np.array([run.outcomes for run in runs], "S"),
         "seconds": [run.decision_seconds for run in runs],
-        "training_seeds": [policy.seed for policy in policies],
-        "curves": np.array([policy.curve for policy in policies], np.float32),
+        "training_seeds": [run.training_seed for run in runs],
+        "curves": np.array(curves, np.float32),
     }
     path.parent.mkdir(exist_ok=True)
     with replacing(path) as scratch:

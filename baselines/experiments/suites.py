@@ -25,6 +25,7 @@ from .suite_scores import SuiteScores
 
 FORMAT = 1
 SUITE_NAME = "suite.json"  # in the folder of a model that is trained on a suite
+SEEDS = [1, 2, 3]
 FLOOR, CEILING = "ppo", "lookahead"
 # Each task's budget of steps for a seed. A suite never changes: other tasks, budgets or references get another name.
 BUDGETS = {
@@ -112,7 +113,7 @@ class Suite:
         if not resume:
             if folder and (before or any((folder / name).exists() for name in (CONFIG_NAME, *self.budgets))):
                 raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
-            return model, seeds or [1, 2, 3]
+            return model, seeds or SEEDS
         if not before or before["suite"] != self.name:
             raise ValueError(f"{str(folder)!r} holds no training on {self.name} to resume")
         kept = {"agent": "ppo", "memory": None} | before["model"]
@@ -159,9 +160,9 @@ class Suite:
         if name.partition("(")[0] not in KINDS:
             return {}
         found = {env_id: references(env_id, self.games).get(name, []) for env_id in self.budgets}
-        if missing := [env_id for env_id, runs in found.items() if not runs]:
+        if missing := [env_id for env_id, runs in found.items() if len(runs) < len(SEEDS)]:
             raise ValueError(
-                f"{name} has no shipped results on {', '.join(missing)}, so it has no score on {self.name}: "
+                f"{name} lacks shipped results of three seeds on {', '.join(missing)}, so it has no score: "
                 f"train it with `pursuit train --suite {self.name}`"
             )
         return found

@@ -34,4 +34,4 @@ def draw_curves(axes: Any, title: str, curves: dict[str, list[Floats]], levels: 
     axes.set(title=title, xlabel="million steps", ylabel="mean score in training")
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
-    axes.legend(loc="lower right", ncols=2, fontsize="small")
+    axes.legend(loc="best", ncols=2, fontsize="small")
