@@ -1,0 +1,41 @@
+"""Calling a pure numpy function from compiled JAX code."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental.buffer_callback import buffer_callback
+
+Fill = Callable[..., None]  # takes the arrays to fill, and then the arguments
+
+
+def _in_place(fill: Fill, results: Any, *arguments: jax.Array) -> Any:
+    """On XLA's own buffers, which only a CPU allows. It spares `pure_callback`'s slow copies."""
+    return buffer_callback(lambda _, *buffers: fill(*buffers), results, vmap_method="broadcast_all")(*arguments)
+
+
+def _by_copies(fill: Fill, results: Any, *arguments: jax.Array) -> Any:
+    def filled(words: Any, *numbers: Any) -> Any:
+        out = jax.tree.map(lambda kind: np.empty(words.shape[:-1] + kind.shape, kind.dtype), results)
+        fill(out, np.ascontiguousarray(words), *numbers)
+        return out
+
+    return jax.pure_callback(filled, results, *arguments, vmap_method="broadcast_all")
+
+
+def call_host(fill: Fill, results: Any, words: jax.Array, *numbers: jax.Array) -> Any:
+    """Call `fill` once for all the games under any number of vmaps, with each array as one flat batch.
+
+    `results` are the shapes and types for one game.
+    """
+
+    def fill_batch(*arrays: Any) -> None:
+        axes = arrays[1].shape[:-1]
+        if size := math.prod(axes):
+            fill(*jax.tree.map(lambda array: np.asarray(array).reshape(size, *array.shape[len(axes) :]), arrays))
+
+    cpu, others = (functools.partial(call, fill_batch, results) for call in (_in_place, _by_copies))
+    return jax.lax.platform_dependent(words, *numbers, cpu=cpu, default=others)

@@ -1,0 +1,168 @@
+"""The host's side of the callbacks: a batch of games as pure functions of *words*. Each fills the arrays it is given.
+
+A game's words are all its records and then a checksum, as uint32, since JAX has no 64-bit integers by default.
+Compiled code checks no bounds, so it must never see words that this game did not make.
+"""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+
+from ..game.arrays import Flags, Ints, Seeds
+from ..game.jit import Array, kernel, uint32
+from ..game.leg import RUNNING
+from ..game.random_streams import stream_name
+from ..game.stepping import RESTART_SAME_STEP, RESTARTED, SKIP, TERMINATED, TRUNCATED, WON
+from ..vector import PursuitVectorEnv
+
+Words = NDArray[np.uint32]
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # odd, so that no change to one word goes unnoticed
+
+
+@kernel
+def _copy_columns(source: Array, first: int, destination: Array, column: int, count: int, sums: Array) -> None:
+    """Copy some columns of uint64, and fold them into each row's checksum."""
+    for slot in range(uint32(len(sums))):
+        total = sums[slot]
+        for index in range(uint32(count)):
+            word = destination[slot, uint32(column + index)] = source[slot, uint32(first + index)]
+            total = total * _MULTIPLIER + word
+        sums[slot] = total
+
+
+@kernel
+def _any_over(games: Array, episodes: Array, limit: int) -> bool:
+    over = False
+    for slot in range(uint32(len(games))):
+        over |= (games[slot].outcome != RUNNING) | (episodes[slot].legs >= limit)
+    return over
+
+
+@kernel
+def _complete(final_views: Array, views: Array, restarted: Array) -> None:
+    """Give each slot that did not restart its own view as its final one."""
+    for slot in range(uint32(len(views))):
+        if not restarted[slot]:
+            for entry in range(uint32(views.shape[1])):
+                final_views[slot, entry] = views[slot, entry]
+
+
+def _put(out: Any, values: Any) -> None:
+    """Into an array, or a dict of them."""
+    if isinstance(out, dict):
+        for key, part in out.items():
+            part[...] = values[key]
+    else:
+        out[...] = values
+
+
+class Host:
+    """So many games. It keeps nothing between calls but their generated maps, as a cache."""
+
+    def __init__(self, size: int, options: dict[str, Any]) -> None:
+        self.envs = envs = PursuitVectorEnv(size, autoreset_mode=AutoresetMode.SAME_STEP, **options)
+        self._batch, self._observer = batch, observer = envs._batch, envs._observer
+        arrays: list[Any] = [batch.games, *(batch.campaigns or ())]
+        if observer.tracker is not None:
+            arrays += [observer.tracker.tracks, observer.tracker.reports]
+        if observer.beliefs is not None:
+            if envs.rules.generated:
+                raise ValueError("a JAX env gives the belief on fixed maps only: use gym.make_vec for generated ones")
+            arrays += [observer.beliefs.joints, observer.beliefs.totals]
+        self._parts = [array.reshape(-1).view(np.uint64).reshape(size, -1) for array in arrays if array.size]
+        self._blanks = [part[0].copy() for part in self._parts]
+        self.action_count, self.width = batch.action_count, 2 * (sum(map(len, self._blanks)) + 1)
+        self._salts = np.full(size, stream_name(repr((envs.rules, envs.rules.fixed_map))))
+        self._everyone, self._nobody = np.ones(size, np.bool_), np.zeros(size, np.bool_)
+        self._mapped: Seeds = np.zeros(size, np.uint64)  # the seed of the episode whose map each slot has
+        self._start(self._everyone, self._mapped)
+
+    def _start(self, slots: Flags, seeds: Seeds) -> Ints:
+        self._batch.start(np.flatnonzero(slots), seeds[slots])
+        views = self._batch.views()
+        self._observer.follow(views, slots, slots)
+        return views
+
+    def _note_maps(self) -> None:
+        if self.envs.rules.generated:
+            self._mapped = self._batch.episodes["seed"].copy()
+
+    def _store(self, words: Words) -> None:
+        self._note_maps()
+        wide, sums, column = words.view(np.uint64), self._salts.copy(), 0
+        for part in self._parts:
+            _copy_columns(part, 0, wide, column, part.shape[1], sums)
+            column += part.shape[1]
+        wide[:, -1] = sums
+
+    def _unpack(self, words: Words) -> None:
+        wide, sums, column = words.view(np.uint64), self._salts.copy(), 0
+        for part in self._parts:
+            _copy_columns(wide, column, part, 0, part.shape[1], sums)
+            column += part.shape[1]
+        if np.count_nonzero(sums != wide[:, -1]):
+            raise ValueError("this state is not one that this env made: it was changed, or is from other rules")
+
+    def _load(self, words: Words) -> None:
+        self._unpack(words)
+        if self.envs.rules.generated and (moved := self._batch.episodes["seed"] != self._mapped).any():
+            self._note_maps()
+            self._start(moved, self._mapped)
+            self._unpack(words)
+
+    def reset(self, out: tuple[Any, Words], keys: Words) -> None:
+        """Gives the observations and the words. A key's two words are the high and low halves of its game's seed."""
+        for part, blank in zip(self._parts, self._blanks, strict=True):
+            part[:] = blank  # padding and unused fields too, so that equal keys give equal words
+        seeds = keys[:, 0].astype(np.uint64) << np.uint64(32) | keys[:, 1]
+        _put(out[0], self._observer.encode(self._start(self._everyone, seeds)))
+        self._store(out[1])
+
+    def step(self, out: tuple[Any, ...], words: Words, actions: Ints, limits: Ints | None = None) -> None:
+        """Gives the observations, the words, the final observations, and a dict of the rewards, flags and infos.
+
+        With no `limits`, as in gymnax's `step_env`, nothing is truncated or restarted.
+        """
+        batch, observer = self._batch, self._observer
+        for action in actions.min(), actions.max():
+            if not 0 <= action < self.action_count:
+                raise ValueError(f"action {action} is out of range: actions are 0 to {self.action_count - 1}")
+        self._load(words)
+        self._set_limit(limits)
+        _, views, final_views, rewards, flags, scores, outcomes, lags, means = batch.step(actions)
+        restarted = flags[RESTARTED]
+        _complete(final_views, views, restarted)
+        observer.follow(final_views, self._nobody)
+        _put(out[2], observer.encode(final_views))
+        observer.follow(views, restarted, restarted)
+        _put(out[0], observer.encode(views))
+        self._store(out[1])
+        terminated = batch.games["outcome"] != RUNNING if limits is None else flags[TERMINATED]
+        numbers = {"reward": rewards, "terminated": terminated, "truncated": flags[TRUNCATED], "is_success": flags[WON]}
+        if batch.campaigns is None:
+            numbers.update(score=scores, outcome=outcomes)
+        else:
+            numbers.update(score=means, outcome=outcomes * terminated)
+            numbers.update(hunt_score=scores, hunt_outcome=outcomes, hunt_lag=lags)
+        _put(out[3], numbers)
+
+    def _set_limit(self, limits: Ints | None) -> None:
+        batch, when_over, limit = self._batch, SKIP, 2**62
+        if limits is not None:
+            when_over, limit = RESTART_SAME_STEP, int(limits.min())
+            if not 1 <= limit == limits.max():
+                raise ValueError("max_steps_in_episode must be 1 or more, and the same throughout a vmap")
+            if _any_over(batch.games, batch.episodes, limit):
+                raise ValueError("the episode in this state has ended, or is past max_steps_in_episode: reset it")
+        batch.setups["when_over"], batch.setups["max_legs"] = when_over, limit
+
+    def observe(self, out: Any, words: Words) -> None:
+        self._load(words)
+        _put(out, self._observer.encode(self._batch.views()))
+
+    def masks(self, out: Flags, words: Words) -> None:
+        self._load(words)
+        _put(out, self._batch.masks())
