@@ -7,20 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.jit import Array
+from pursuit_env.game.arrays import Ints
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker
 
 from ..base import Agent, AgentState
 from ..filters.exact import AgentBeliefs, BeliefModel
 from .forecast import choose_likeliest, new_forecast
-from .lookahead import UNRATED, new_scratch, rate_legs
+from .lookahead import Ratings, rate_legs
 from .tree_search import new_tree, search
 from .value_network import ValueNetwork
 
 MAX_SIMULATIONS = 1_000_000
 NETWORK_FILE = Path(__file__).with_name("value_network.json")  # written by scripts/fit_lookahead.py
-NETWORK_VERSION = 1
+NETWORK_VERSION = 2
+_LURKING = 0.4  # an evasive target may lie in wait, where the belief has it under way
 
 
 @functools.cache
@@ -33,6 +34,7 @@ def fitted_network() -> ValueNetwork:
 
 class BeliefAgent(Agent):
     needs_tables = True
+    keeps_belief = True
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
@@ -49,7 +51,7 @@ class BeliefAgent(Agent):
 class ExactMap(BeliefAgent):
     """Heads for the cell where the target is likeliest to be on arrival."""
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         beliefs, tracker = memory.own, memory.tracker
         beliefs.follow(tracker)
         forecast = new_forecast(beliefs, horizon_ticks=24, horizon_turns=8)
@@ -59,24 +61,20 @@ class ExactMap(BeliefAgent):
 class Lookahead(BeliefAgent):
     """Runs the leg with the best expected final score."""
 
-    def rate(self, memory: AgentState, network: ValueNetwork | None = None) -> Array:
-        """Take the last leg, and give the expected score of each next one, [slot, cell], or UNRATED."""
-        beliefs, tracker = memory.own, memory.tracker
-        beliefs.follow(tracker)
-        forecast = new_forecast(beliefs, horizon_ticks=12, horizon_turns=4)
-        ratings = np.full((tracker.size, self.rules.water), UNRATED)
-        rate_legs(
-            beliefs.tracker.record, tracker.atlas, tracker.tracks, forecast, network or fitted_network(),
-            new_scratch(forecast), ratings,
-        )  # fmt: skip
-        return ratings
+    def network(self) -> ValueNetwork:
+        return fitted_network()
 
-    def actions_for(self, tracker: Tracker, cells: Array) -> Array:
+    def rate(self, memory: AgentState) -> Ratings:
+        """Take the last leg, and rate the next ones."""
+        memory.own.follow(memory.tracker)
+        return rate_legs(memory.own, self.network(), _LURKING * (self.rules.target == "evasive"))
+
+    def actions_for(self, tracker: Tracker, cells: Ints) -> Ints:
         chosen = tracker.atlas[0][np.arange(tracker.size) * self.rules.generated, cells]
         return chosen["row"] * self.rules.cols + chosen["col"]
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
-        actions[:] = self.actions_for(memory.tracker, self.rate(memory).argmax(axis=1))
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
+        actions[:] = self.actions_for(memory.tracker, self.rate(memory).scores.argmax(axis=1))
 
 
 class Pomcp(Lookahead):
@@ -92,9 +90,9 @@ class Pomcp(Lookahead):
         self._candidates = checks.whole_number("candidates", candidates, 1)
         self._exploration = checks.real_number("exploration", exploration, 0, 1e6)
 
-    def choose(self, memory: AgentState, views: Array, actions: Array) -> None:
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         beliefs, tracker = memory.own, memory.tracker
-        best_first = np.argsort(-self.rate(memory), axis=1, kind="stable")
+        best_first = np.argsort(-self.rate(memory).scores, axis=1, kind="stable")
         search(
             beliefs.tracker.record, tracker.atlas, tracker.tracks, memory.streams, beliefs.joints, beliefs.totals,
             best_first, self._exploration, new_tree(self.rules.water, self._simulations, self._candidates), actions,

@@ -1,197 +1,171 @@
-"""Rate legs by their expected final score: a kill, a sinking, or a reading and the worth of the belief after it."""
+"""Which legs `lookahead` rates, and which of those it may play."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief import RESTING
+from pursuit_env.game.arrays import Features, Floats
+from pursuit_env.game.belief import Beliefs
 from pursuit_env.game.jit import Array, Record, inline, int64, kernel
-from pursuit_env.game.leg import KILL, RUNNING, SUNK, leg_ticks, pool_after
-from pursuit_env.game.routes import next_cell, route_length
+from pursuit_env.game.leg import KILL_BONUS, RUNNING, leg_ticks, pool_after
+from pursuit_env.game.routes import route_length
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
-from pursuit_env.game.sensors import (
-    NOTHING,
-    READINGS,
-    SONAR,
-    VISUAL,
-    alerts,
-    contact_probabilities,
-    reading_probability,
-)
-from pursuit_env.game.target import clock_after
+from pursuit_env.game.sensors import NOTHING
 
-from .forecast import Forecast, foresee, probability_of, turn_at
-from .value_network import (
-    FEATURES,
-    MASS,
-    MAX_STAKE,
-    NEGLIGIBLE,
-    SUMS,
-    UNITS,
-    ValueNetwork,
-    add_cell,
-    describe_belief,
-    describe_rules,
-    expected_score,
-)
+from .features import FEATURES, describe_task
+from .forecast import Forecast, foresee, new_forecast
+from .leg_value import Scratch, leg_score, list_likely, new_scratch, present_score
+from .value_network import ValueNetwork, take_task
 
-UNRATED = -1.0
-MAX_LEG = 20
+UNRATED = -np.inf
 _SHOTS, _CLIMBS = 4, 6
-_SUNK_SHARE = 0.75
+# The forecast drops cells that together hold at most _NEGLIGIBLE, and follows a sharp belief further than a broad one.
+_MOST_TURNS, _NEGLIGIBLE, _LEAST_CELL_BUDGET = 48, 3e-3, 600
+# The share of the greedy leg's progress that a leg must make, by the points that the hunt can still cost.
+_SHORT_HUNT, _SHORT_SHARE, _LONG_HUNT, _LONG_SHARE = 60, 0.1, 200, 0.8
+_LAST_LEGS = 30  # a pool up to this is for shots, whatever they teach
 
 
-class Scratch(NamedTuple):
-    likely: Array  # [turn]: the cells that are not negligible, and last their number
-    sums: Array  # [reading]: the sums of the belief after it
-    features: Array
-    units: Array
+class Ratings(NamedTuple):
+    scores: Floats  # [slot, cell]: the expected final score; UNRATED for a leg that was passed over or is ruled out
+    features: Features  # [slot]: the value network's inputs for the belief as it stands
+
+
+class _Search(NamedTuple):
+    progress: Array  # [cell]: of the leg there, if it is rated
+    goals: Array  # the legs to rate next
     explored: Array  # [cell]: whether the cells around it are rated
-
-
-def new_scratch(forecast: Forecast) -> Scratch:
-    turns, _, water = forecast.turns.shape
-    return Scratch(
-        np.zeros((turns, water + 1), np.uint32),
-        np.zeros((READINGS, SUMS)),
-        np.zeros(FEATURES, np.float32),
-        np.zeros((2, UNITS), np.float32),
-        np.zeros(water, np.bool_),
-    )
+    features: Array
 
 
 @inline
-def _list_likely(totals: Array, likely: Array) -> None:
+def _spread_goals(sea: Sea, now: Record, goals: Array) -> int:
+    """The first legs to rate: all short ones, and longer ones ever more thinly. Gives their number.
+
+    They are spaced by water and not by rows and columns, so that every branch of a maze has some.
+    """
     count = 0
-    for cell in range(len(likely) - 1):
-        likely[count] = cell
-        count += probability_of(totals, cell) > NEGLIGIBLE
-    likely[-1] = count
+    for cell in range(len(sea.cells)):
+        ticks = leg_ticks(sea, cell, now.cell)
+        if 1 < ticks <= now.pool:
+            other, gap = count - 1, 2 + (ticks + 1) // 4
+            while other >= 0 and route_length(sea, goals[other], cell) >= gap:
+                other -= 1
+            goals[count] = cell
+            count += other < 0
+    for cell in range(len(sea.cells)):
+        if leg_ticks(sea, cell, now.cell) == 1:
+            goals[count] = cell
+            count += 1
+    return count
 
 
 @inline
-def _split_by_reading(
-    rules: Record, sea: Sea, goal: int, totals: Array, likely: Array, ghosts: Array, sums: Array
-) -> None:
-    """Sum up the belief that each reading at `goal` would leave."""
-    for reading in range(READINGS):
-        for index in range(SUMS):
-            sums[reading, index] = 0.0
-    here = sea.cells[goal]
-    for index in range(likely[-1]):
-        cell = likely[index]
-        probability, distance = probability_of(totals, cell), route_length(sea, cell, goal)
-        bearing, visual, sonar = contact_probabilities(rules, sea, goal, cell)
-        if distance <= 1:
-            probability -= ghosts[bearing]
-            if distance == 0 or probability <= NEGLIGIBLE:
-                continue
-        down, right = sea.cells[cell].row - here.row, sea.cells[cell].col - here.col
-        silent = reading_probability(rules, NOTHING, bearing, visual, sonar)
-        add_cell(sums[NOTHING], probability * silent, distance, down, right)
-        if visual > 0:
-            add_cell(sums[VISUAL + bearing], probability * visual, distance, down, right)
-        if rules.false_contact > 0:
-            for reading in range(SONAR, READINGS):
-                heard = reading_probability(rules, reading, bearing, visual, sonar)
-                add_cell(sums[reading], probability * heard, distance, down, right)
-        elif sonar > 0:
-            add_cell(sums[SONAR + bearing], probability * sonar, distance, down, right)
-
-
-@inline
-def _sinking_probability(sea: Sea, now: Record, goal: int, ticks: int, forecast: Forecast, last_turn: int) -> float:
-    cell, probability = int64(now.cell), 0.0
-    for tick in range(1, ticks):
-        cell = next_cell(sea, cell, goal)
-        probability += forecast.turns[turn_at(now, tick - 1, last_turn), RESTING, cell]
-    return probability
-
-
-@kernel
-def _rate_leg(
-    rules: Record, sea: Sea, now: Record, goal: int, forecast: Forecast, last_turn: int, network: ValueNetwork,
-    scratch: Scratch,
-) -> float:  # fmt: skip
-    """The expected final score. Being sunk always counts as worse than hunting on, however much fuel it saves."""
-    ticks, stake, sums = leg_ticks(sea, now.cell, goal), min(now.pool, MAX_STAKE), scratch.sums
-    if ticks > stake:
-        return 0.0
-    turn, clock = turn_at(now, ticks, last_turn), clock_after(now.clock, now.alerted, ticks)
-    _split_by_reading(rules, sea, goal, forecast.turns[turn], scratch.likely[turn], forecast.ghosts[goal], sums)
-    mass, score = 1e-12, 0.0
-    for reading in range(READINGS):
-        pool = pool_after(stake, ticks, RUNNING, reading)
-        mass += sums[reading, MASS]
-        if sums[reading, MASS] > NEGLIGIBLE and pool > 0:
-            describe_belief(rules, sums[reading], pool, clock, now.alerted or alerts(reading), scratch.features)
-            score += sums[reading, MASS] * expected_score(network, scratch.features, pool, scratch.units)
-    kill = forecast.kills[goal]
-    sunk = _sinking_probability(sea, now, goal, ticks, forecast, last_turn) if rules.collisions else 0.0
-    won, hunting = pool_after(stake, ticks, KILL, NOTHING), score / mass
-    lost = min(pool_after(stake, ticks, SUNK, NOTHING), _SUNK_SHARE * hunting)
-    return kill * won + sunk * lost + max(0.0, 1.0 - kill - sunk) * hunting
-
-
-@inline
-def _is_on_lattice(sea: Sea, start: int, cell: int) -> bool:
-    """The first legs to rate: all short ones, and longer ones ever more thinly."""
-    ticks = leg_ticks(sea, cell, start)
-    mask = 0 if ticks <= 1 else 1 if ticks <= 6 else 3
-    down, right = sea.cells[cell].row - sea.cells[start].row, sea.cells[cell].col - sea.cells[start].col
-    return ticks <= MAX_LEG and (down | right) & mask == 0
-
-
-@inline
-def _best_unrated_shot(sea: Sea, start: int, kills: Array, ratings: Array) -> int:
+def _best_shot(sea: Sea, now: Record, kills: Array, scores: Array, tick_cost: float) -> int:
     best, top = LAND, 0.0
     for cell in range(len(kills)):
-        shot = kills[cell] / (leg_ticks(sea, cell, start) + 4)
-        if shot > top and ratings[cell] == UNRATED:
-            best, top = cell, shot
+        if scores[cell] == UNRATED:
+            shot = kills[cell] / (1 + tick_cost * leg_ticks(sea, cell, now.cell))
+            if shot > top:
+                best, top = cell, shot
     return best
 
 
 @inline
-def _best_unexplored(ratings: Array, explored: Array) -> int:
+def _best_unexplored(scores: Array, explored: Array) -> int:
     best, top = LAND, UNRATED
-    for cell in range(len(ratings)):
-        if ratings[cell] > top and not explored[cell]:
-            best, top = cell, ratings[cell]
+    for cell in range(len(scores)):
+        if scores[cell] > top and not explored[cell]:
+            best, top = cell, scores[cell]
     return best
 
 
+@inline
+def _goals_around(sea: Sea, now: Record, centre: int, scores: Array, goals: Array) -> int:
+    count = 0
+    for shift in range(9):
+        cell = int64(cell_at(sea, sea.cells[centre].row + shift // 3 - 1, sea.cells[centre].col + shift % 3 - 1))
+        if cell != LAND and scores[cell] == UNRATED and leg_ticks(sea, cell, now.cell) <= now.pool:
+            goals[count] = cell
+            count += 1
+    return count
+
+
+@inline
+def _rule_out_idle_legs(sea: Sea, now: Record, worth: float, progress: Array, scores: Array) -> None:
+    """A leg must make a share of the progress of the *greedy* one, which makes most for its cost.
+
+    One leg is a small part of a long hunt, and smaller than the network's errors. Left to itself, the network could
+    then prefer a leg that achieves nothing, for ever.
+    """
+    length = (min(now.pool, now.pool + KILL_BONUS - worth) - _SHORT_HUNT) / (_LONG_HUNT - _SHORT_HUNT)
+    share = _SHORT_SHARE + (_LONG_SHARE - _SHORT_SHARE) * min(1.0, max(0.0, length))
+    least, top = -np.inf, 0.0
+    for cell in range(len(scores)):
+        if scores[cell] != UNRATED:
+            cost = now.pool - pool_after(now.pool, leg_ticks(sea, cell, now.cell), RUNNING, NOTHING)
+            if progress[cell] / cost > top:
+                least, top = share * progress[cell], progress[cell] / cost
+    for cell in range(len(scores)):
+        if progress[cell] < least:
+            scores[cell] = UNRATED
+
+
+@inline
+def _next_goals(sea: Sea, now: Record, stage: int, kills: Array, scores: Array, search: _Search) -> int:
+    """A spread of destinations, then the best shots at a kill, then the cells around the best so far."""
+    if stage == 0:
+        return _spread_goals(sea, now, search.goals)
+    if stage <= _SHOTS:
+        search.goals[0] = _best_shot(sea, now, kills, scores, 0.25 if stage > 1 else 1e-3)
+        return int64(search.goals[0] != LAND)
+    centre = _best_unexplored(scores, search.explored)
+    if centre == LAND:
+        return 0
+    search.explored[centre] = True
+    return _goals_around(sea, now, centre, scores, search.goals)
+
+
 @kernel
-def rate_legs(
+def _rate_legs(
     records: Array, atlas: Atlas, tracks: Array, forecast: Forecast, network: ValueNetwork, scratch: Scratch,
-    all_ratings: Array,
+    search: _Search, ratings: Ratings,
 ) -> None:  # fmt: skip
-    """Rate a lattice of destinations, then the best shots at a kill, then the cells around the best so far."""
-    rules = records[0]
-    describe_rules(rules, scratch.features)
+    rules, features, described = records[0], search.features, False
     for slot in range(len(tracks)):
-        if not tracks[slot].active:
+        sea, now, scores = sea_of(atlas, slot), tracks[slot].now, ratings.scores[slot]
+        if not tracks[slot].active or now.pool == 0:
             continue
-        sea, now, ratings = sea_of(atlas, slot), tracks[slot].now, all_ratings[slot]
+        if rules.map_seed_count or not described:
+            describe_task(rules, sea, features)
+            take_task(network, features, scratch.units)
+            described = True
         last_turn = foresee(rules, sea, now, slot, forecast)
         for turn in range(last_turn + 1):
-            _list_likely(forecast.turns[turn], scratch.likely[turn])
-        for cell in range(len(ratings)):
-            ratings[cell], scratch.explored[cell] = UNRATED, False
-            if _is_on_lattice(sea, now.cell, cell):
-                ratings[cell] = _rate_leg(rules, sea, now, cell, forecast, last_turn, network, scratch)
-        for _ in range(_SHOTS):
-            cell = _best_unrated_shot(sea, now.cell, forecast.kills, ratings)
-            if cell != LAND:
-                ratings[cell] = _rate_leg(rules, sea, now, cell, forecast, last_turn, network, scratch)
-        for _ in range(_CLIMBS):
-            centre = _best_unexplored(ratings, scratch.explored)
-            if centre == LAND:
-                break
-            scratch.explored[centre] = True
-            for shift in range(9):
-                cell = int64(
-                    cell_at(sea, sea.cells[centre].row + shift // 3 - 1, sea.cells[centre].col + shift % 3 - 1)
-                )
-                if cell != LAND and ratings[cell] == UNRATED:
-                    ratings[cell] = _rate_leg(rules, sea, now, cell, forecast, last_turn, network, scratch)
+            list_likely(forecast, turn, scratch)
+        worth = present_score(rules, sea, now, forecast, network, scratch, features)
+        for index in range(FEATURES):
+            ratings.features[slot, index] = features[index]
+        for cell in range(len(scores)):
+            search.explored[cell] = False
+        for stage in range(1 + _SHOTS + _CLIMBS):
+            for goal in search.goals[: _next_goals(sea, now, stage, forecast.kills, scores, search)]:
+                rating = leg_score(rules, sea, now, goal, forecast, last_turn, network, scratch, features)
+                scores[goal], search.progress[goal] = rating
+        if now.pool > _LAST_LEGS:
+            _rule_out_idle_legs(sea, now, worth, search.progress, scores)
+
+
+def rate_legs(beliefs: Beliefs, network: ValueNetwork, lurking: float) -> Ratings:
+    """`lurking` is the share of the targets believed to be under way that may in fact be lying still."""
+    tracker = beliefs.tracker
+    size, water = tracker.size, tracker.rules.water
+    cell_budget = max(_LEAST_CELL_BUDGET, 3 * water // 2)
+    forecast = new_forecast(beliefs, tracker.rules.fuel, _MOST_TURNS, _NEGLIGIBLE / water, cell_budget)
+    ratings = Ratings(np.full((size, water), UNRATED), np.zeros((size, FEATURES), np.float32))
+    search = _Search(
+        np.zeros(water), np.zeros(water, np.int64), np.zeros(water, np.bool_), np.zeros(FEATURES, np.float32)
+    )
+    scratch = new_scratch(forecast, lurking)
+    _rate_legs(tracker.record, tracker.atlas, tracker.tracks, forecast, network, scratch, search, ratings)
+    return ratings

@@ -13,7 +13,7 @@ from pursuit_env.game.rules import RULES, Rules
 from pursuit_env.game.sea import Atlas, Sea, manhattan, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, SONAR
 from pursuit_env.game.target import TARGET, take_turn, turns_within
-from pursuit_env.game.view import TARGET_COL, TARGET_ROW, WAYPOINT_COL, WAYPOINT_ROW
+from pursuit_env.game.view import TARGET_COL, TARGET_ROW, WAYPOINT_COL, WAYPOINT_ROW, hidden_column
 
 from ..base import Agent, AgentState
 from ..filters.exact import assumed_rules
@@ -54,9 +54,9 @@ def _choose(
     goals: Array, actions: Array,
 ) -> None:  # fmt: skip
     """Draw futures of the target, under each of `records` in turn, and take the interception that does best in all."""
-    count = len(goals)
+    count, shift = len(goals), hidden_column(records[0], 0)
     for slot in range(len(tracks)):
-        sea, now, view = sea_of(atlas, slot), tracks[slot].now, views[slot]
+        sea, now, view = sea_of(atlas, slot), tracks[slot].now, views[slot][shift:]
         if not tracks[slot].active:
             continue
         choices = 0
@@ -87,6 +87,7 @@ def _choose(
 class Oracle(Agent):
     observation = "state"
     cheats = True
+    has_memory = False
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
