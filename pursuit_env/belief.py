@@ -18,7 +18,7 @@ class ExactBelief:
     """The true posterior over the target's cell and waypoint, from `observation="sensors"` alone.
 
     It takes only the public rules from `env`. Give it one observation at a time, or a batch from a vector env,
-    and its answers have the same form. Maps of up to 2,048 water cells fit, at 8 bytes per pair of cells per game.
+    and its answers have the same form. Maps of up to 2,048 water cells fit.
     In a campaign it is the posterior of the boat being hunted, which uses every report so far.
     """
 
@@ -88,12 +88,10 @@ class ExactBelief:
         """The probability of the target's square and its waypoint's, `[row, col, waypoint row, waypoint col]`."""
         beliefs, rules = self._begun(), self._rules
         shape = (beliefs.tracker.size, rules.rows, rules.cols, rules.rows, rules.cols)
-        fits_in_memory("the joint belief", 8 * math.prod(shape))
+        fits_in_memory("the joint belief", 8 * (math.prod(shape) + 2 * shape[0] * rules.water**2))
         joints = np.zeros(shape)
-        for slot, joint in enumerate(joints):
+        for slot, (joint, weights) in enumerate(zip(joints, beliefs.joints, strict=True)):
             cells, _ = map_of(beliefs.tracker.atlas, slot)
             rows, cols = cells["row"], cells["col"]
-            joint[rows[:, None], cols[:, None], rows, cols] = Beliefs.joint_of(
-                beliefs.joints[slot], beliefs.totals[slot]
-            )
+            joint[rows[:, None], cols[:, None], rows, cols] = Beliefs.joint_of(weights, beliefs.totals[slot])
         return joints[0] if self._single else joints

@@ -111,7 +111,7 @@ def replaced(observations: Any, envs: Flags, others: Any) -> Any:
 class Observer:
     """Turns a batch of views into observations. If it has a `tracker`, it must follow every view of each game, once."""
 
-    def __init__(self, rules: Rules, observation: Any, size: int) -> None:
+    def __init__(self, rules: Rules, observation: Any, size: int, threads: int = 1) -> None:
         self.rules, self.kinds = rules, checked_kinds(observation)
         self.is_plain = self.kinds in _PLAIN
         self.full_view = shows_hidden_state(self.kinds)  # the views that it takes
@@ -122,10 +122,14 @@ class Observer:
         if holds_belief(self.kinds):
             check_belief_fits(rules, size)
             self.tracker = Tracker(rules, size, full_view=self.full_view, tables=True)
-            self.beliefs = Beliefs(self.tracker)
+            self.beliefs = Beliefs(self.tracker, threads)
         if "inputs" in self._shapes:
             self.tracker = self.tracker or Tracker(rules, size, full_view=self.full_view)
             self._inputs = Inputs(self.tracker)
+
+    def close(self) -> None:
+        if self.beliefs is not None:
+            self.beliefs.close()
 
     def space(self) -> spaces.Space:
         return observation_space(self.rules, self.kinds)

@@ -173,5 +173,5 @@ def restore(state: State, batch: Batch, tracker: Tracker | None = None, beliefs:
         tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
         if beliefs and belief:
             beliefs.update()
-            beliefs.joints[:], beliefs.totals[:] = belief
+            beliefs.joints, beliefs.totals[:] = belief
         tracker.tracks[:], tracker.reports[:] = history

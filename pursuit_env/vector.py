@@ -53,7 +53,7 @@ def env_bytes(rules: Rules, observation: Kinds, same_step: bool = False) -> int:
 class PursuitVectorEnv(gym.vector.VectorEnv):
     """Many games of `PursuitEnv`, stepped by one compiled call. It equals `SyncVectorEnv` step for step.
 
-    `threads` splits each step between threads, which pays from a few thousand envs on.
+    `threads` splits each step between threads, which pays from a few thousand envs on, or a few dozen with the belief.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             check_belief_fits(self.rules, self.num_envs)
         each = env_bytes(self.rules, self.observation_kind, self._same_step)
         checks.fits_in_memory(f"{self.num_envs:,} envs with observation={observation!r}", self.num_envs * each)
-        self._observer = Observer(self.rules, observation, self.num_envs)
+        self._observer = Observer(self.rules, observation, self.num_envs, threads)
         self._is_plain = self._observer.is_plain and self._renderer.trail is None  # one test a step serves both
         self._batch = Batch(
             self.rules,
@@ -233,4 +233,5 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # the constructor may have refused an option
             self._batch.close()
+            self._observer.close()
             self._renderer.close()

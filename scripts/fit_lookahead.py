@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from random_tasks import FITTED_MAPS, Random, legs_per_hunt, log_uniform, microseconds_per_leg, random_options, rules_of
+from random_tasks import FITTED_MAPS, Random, legs_per_hunt, log_uniform, random_options, rules_of
 
 from baselines.agents.base import AgentState
 from baselines.agents.planners.agents import NETWORK_FILE, NETWORK_VERSION, Lookahead
@@ -37,7 +37,7 @@ EPISODES = {
     "PursuitIslands-v0": 250,
     "PursuitCampaign2-v0": 16,
 }
-VARIANTS, VARIANT_MICROSECONDS, VARIANT_LEGS = 120, 60_000, 300  # in each round, and the budget of each
+VARIANTS, VARIANT_LEGS, VARIANT_WORK = 120, 300, 60_000  # in each round, and the two budgets of each
 EXPLORING, TEMPERATURE = 0.2, 1.0
 ROUNDS_KEPT = 8
 
@@ -128,7 +128,8 @@ def play(rules: Rules, episodes: float, most: float, shortfall: Shortfall, rando
 def play_variant(shortfall: Shortfall, random: Random) -> Features:
     water = log_uniform(random, *((3, 40), (40, 500), (500, 2048))[random.choice(3, p=[0.2, 0.68, 0.12])])
     rules = rules_of(random_options(random, FITTED_MAPS[random.integers(len(FITTED_MAPS))], water))
-    legs = min(VARIANT_LEGS, VARIANT_MICROSECONDS / microseconds_per_leg(rules))
+    work = 60 + rules.water + 0.002 * rules.water**2 * (rules.target != "stationary")  # large maps get few legs
+    legs = min(VARIANT_LEGS, VARIANT_WORK / work)
     return play(rules, legs / legs_per_hunt(rules) / (rules.hunts or 1), max(30, 3 * legs), shortfall, random)
 
 

@@ -74,10 +74,9 @@ def rooms(random: Random, water: int) -> Options:
 
 
 def switchback(random: Random, water: int) -> Options:
-    """One channel that winds to and fro, so that near by sonar is far by water."""
+    """One channel that winds to and fro, so that what is near by sonar may be far by water."""
     width = int(random.integers(1, 4))
-    turns, length = _sides(random, water / width / 1.1, 2)
-    turns = max(2, turns // 2)
+    turns = max(2, _sides(random, water / width, 2)[0] // 2)
     land = np.zeros((turns * (width + 1) - 1, max(3, min(MAX_SIDE, water // (turns * width) - 1))), np.bool_)
     land[width :: 2 * (width + 1), :-1] = land[2 * width + 1 :: 2 * (width + 1), 1:] = True
     return {"layout": map_text(land)}
@@ -113,11 +112,6 @@ def random_options(random: Random, make_map: MapMaker, water: int) -> Options:
 
 def rules_of(options: Options) -> Rules:
     return task_rules("Pursuit-v0", **options)
-
-
-def microseconds_per_leg(rules: Rules) -> float:
-    """A rough model of a planner's time. Budgets use it in place of a clock, so that a run can be repeated."""
-    return 60 + rules.water + 0.002 * rules.water**2 * (rules.target != "stationary")
 
 
 def legs_per_hunt(rules: Rules) -> float:

@@ -1,3 +1,4 @@
+import copy
 from collections import defaultdict
 
 import gymnasium as gym
@@ -8,6 +9,10 @@ from reference import Reference, text_of
 
 import baselines
 from pursuit_env import ExactBelief
+from pursuit_env.game import waypoint_groups
+from pursuit_env.game.belief import Beliefs
+from pursuit_env.game.tracker import Tracker
+from pursuit_env.tasks import task_rules
 
 
 def as_joint(hidden, shape):
@@ -83,6 +88,37 @@ def test_it_equals_brute_force_on_generated_maps(options):
     for seed in range(6):
         layout = text_of(env.reset(seed=seed)[0][-16:].reshape(4, 4))
         assert_equals_enumeration(env, Reference(layout, sonar_range=1, detection_decay=0.1), seed)
+
+
+ROCKY = ".......\n.#..#..\n...#...\n.#...#.\n.......\n"
+
+
+def test_it_equals_brute_force_where_many_waypoints_share_a_group():
+    options = {"detection": 0.4, "false_contact": 0.3, "sonar_range": 2}
+    beliefs = Beliefs(Tracker(task_rules("Pursuit-v0", layout=ROCKY), 1, tables=True))
+    assert beliefs.weights.size < 30 * 29 / 2
+    for seed in range(3):
+        env = gym.make("Pursuit-v0", layout=ROCKY, **options).unwrapped
+        assert_equals_enumeration(env, Reference(ROCKY, **options), seed)
+
+
+def observed(env_id, steps=12, **options):
+    envs = gym.make_vec(env_id, 37, observation="belief", **options)
+    seen = [envs.reset(seed=0)[0]]
+    for step, actions in enumerate(np.random.default_rng(0).integers(envs.single_action_space.n, size=(steps, 37))):
+        envs = copy.deepcopy(envs) if step == 3 else envs
+        seen.append(envs.step(actions)[0])
+    envs.close()
+    return np.array(seen)
+
+
+@pytest.mark.parametrize(("env_id", "options"), [("PursuitNoisy-v0", {}), ("PursuitIslands-v0", {"size": 9})])
+def test_neither_threads_nor_the_first_guess_at_room_change_it(env_id, options, monkeypatch):
+    expected = observed(env_id, **options)
+    assert np.array_equal(observed(env_id, threads=3, **options), expected)
+    monkeypatch.setattr(waypoint_groups, "USUAL_GROUPS", 1)
+    waypoint_groups.shared_groups.cache_clear()
+    assert np.array_equal(observed(env_id, threads=2, **options), expected)
 
 
 @pytest.mark.parametrize("env_id", ["Pursuit-v0", "PursuitNoisy-v0"])

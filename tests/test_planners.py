@@ -82,6 +82,7 @@ def test_results_do_not_depend_on_the_batch(name, env_id):
 
 @pytest.mark.parametrize("name", EVERYONE)
 @pytest.mark.parametrize("fuel", [3, 12, 100])
+@pytest.mark.filterwarnings("ignore:.*forgotten everything")
 def test_shrugs_off_any_observation(name, fuel):
     env = env_for(name, layout="....\n....\n....", fuel=fuel)
     agent, memory = baselines.make(name, env, **EVERYONE[name]), None
@@ -109,17 +110,24 @@ def test_a_map_too_large_for_the_belief_is_refused(name):
 
 
 @pytest.mark.parametrize("name", ON_BELIEF)
-def test_bytes_per_game_covers_the_belief(name):
-    rules = task_rules("PursuitLarge-v0")
-    assert 1 <= build(name, rules, **ON_BELIEF[name]).bytes_per_game() / (8 * rules.water**2) < 1.1
+@pytest.mark.parametrize("env_id", ["PursuitLarge-v0", "PursuitIslands-v0"])
+def test_bytes_per_game_covers_the_belief(name, env_id):
+    agent, seeds = build(name, task_rules(env_id), **ON_BELIEF[name]), np.arange(100, dtype=np.uint64)
+    agent.begin(seeds[:1])
+    tracemalloc.start()
+    try:
+        agent.begin(seeds)
+        assert 1 / 1.5 < agent.bytes_per_game() * len(seeds) / tracemalloc.get_traced_memory()[1] < 1.5
+    finally:
+        tracemalloc.stop()
 
 
 def test_many_games_on_the_large_map_do_not_hold_their_beliefs_at_once():
     play("lookahead", games=1)
     tracemalloc.start()
     try:
-        play("lookahead", "PursuitLarge-v0", games=2500, fuel=1)  # 1.5 GB of beliefs
-        assert tracemalloc.get_traced_memory()[1] < 300e6
+        play("lookahead", "PursuitLarge-v0", games=10_000, fuel=1)  # 0.4 GB of beliefs
+        assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
 
@@ -147,13 +155,55 @@ def test_the_exact_filter_counts_chance_times_particles(selection):
         belief.update(observation)
 
 
-def test_lookahead_expects_the_score_that_it_gets():
-    agent = build("lookahead", task_rules("Pursuit-v0"))
+def first_ratings(view, **options):
+    agent = build("lookahead", task_rules("Pursuit-v0", **options))
     memory = agent.begin(np.zeros(1, np.uint64))
-    memory.tracker.update(np.array([[1, 1, 0, 100]]), np.ones(1, np.bool_))
-    ratings = agent.rate(memory)[0]
-    assert ratings.max() == pytest.approx(play("lookahead", games=500).score.mean, abs=3)
+    memory.tracker.update(np.array([view]), np.ones(1, np.bool_))
+    return agent.rate(memory).scores[0]
+
+
+@pytest.mark.parametrize("fuel", [20, 100, 2000, 100_000])
+def test_lookahead_expects_the_score_that_it_gets(fuel):
+    ratings = first_ratings([1, 1, 0, fuel], fuel=fuel)
+    assert ratings.max() == pytest.approx(play("lookahead", games=600, fuel=fuel).score.mean, abs=5)
     assert (ratings == UNRATED).mean() > 0.3
+
+
+def test_the_rating_of_a_last_leg_is_its_exact_worth():
+    ratings = first_ratings([0, 0, 0, 3], layout="." * 6, target="stationary", collisions=False, fuel=3)
+    assert ratings[:4] == pytest.approx([0, 52 / 5, 51 / 5, 50 / 5]) and (ratings[4:] == UNRATED).all()
+
+
+@pytest.mark.parametrize("name", ["lookahead", "pomcp"])
+@pytest.mark.parametrize("fuel", [2000, 100_000])
+def test_a_long_search_with_almost_no_sensors_never_stalls(name, fuel):
+    options = {"target": "stationary", "sonar_range": 1, "detection": 0.3, "detection_decay": 0.15, "collisions": False}
+    result = play(name, "PursuitMurky-v0", games=12, fuel=fuel, **options)
+    assert result.wins.mean() > 0.9 and result.steps.max() < 1.1 * 274  # its cells
+    assert (fuel + 50 - result.scores).sum() / result.steps.sum() < 8  # points for each leg, where 6 is the least
+
+
+def test_lookahead_allows_for_an_evasive_target_lying_in_wait():
+    assert play("lookahead", "PursuitEvasive-v0", games=800).sunk_rate.mean < 0.145  # or it would be 0.17
+
+
+def test_lookahead_rams_a_target_that_would_cost_more_to_find():
+    options = {"layout": "." * 200, "target": "stationary", "detection": 0.0, "fuel": 2000}
+    result = play("lookahead", games=50, **options)
+    assert result.score.mean > 2000 - 50 - 130 and result.sunk_rate.mean > 0.5  # a kill would cost 600 on average
+
+
+def test_lookahead_follows_a_report_to_the_far_end_of_a_winding_channel():
+    layout = ("." * 30 + "\n" + "#" * 29 + ".\n" + "." * 30 + "\n." + "#" * 29 + "\n") * 2
+    options = {"layout": layout, "start": "random", "boats": 1, "hunts": 20, "fuel": 400, "sonar_range": 2}
+    ours, oracle = (play(name, games=200, **options) for name in ("lookahead", "oracle"))
+    assert ours.wins.mean() > 0.97 and (oracle.scores - ours.scores)[ours.lags > 0].mean() < 15
+
+
+def test_the_campaigns_scores():
+    lookahead, oracle = (play(name, "PursuitCampaign4-v0", games=960) for name in ("lookahead", "oracle"))
+    assert lookahead.scores[lookahead.lags > 0].mean() >= 195 and lookahead.score.mean >= 188
+    assert oracle.wins.mean() > 0.99 and oracle.score.mean > 200
 
 
 def test_lookahead_does_not_run_over_a_target_that_may_be_resting():

@@ -1,112 +1,66 @@
-"""The exact posterior over the target's cell and waypoint.
+"""The exact posterior over the target's cell and waypoint. belief_turn.py says how it is held."""
 
-A belief is `joint[cell, waypoint]` and three `totals` for each cell. The probability of a moving target is
-`joint[cell, waypoint] * totals[SCALE, cell]`, so a reading rescales a row without touching it, and a row that is
-ruled out is never read. `totals[MOVING]` is that row's sum. The diagonal is zero, and kept in `totals[RESTING]`.
-"""
-
-import math
+from collections import deque
+from typing import Any
 
 import numpy as np
 
 from . import checks
-from .arrays import Flags, Floats
-from .jit import Array, Record, inline, int64, kernel, simd_kernel
+from .arrays import Flags, Floats, Ints, Records
+from .belief_turn import MOVING, RESTING, SCALE, advance, note_leaving
+from .jit import Array, Record, inline, int64, kernel, uint32
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
 from .routes import MAX_TABLE_CELLS, next_cell
 from .rules import ROAMING, Rules
-from .sea import LAND, Atlas, Sea, own_or_shared, sea_of
+from .sea import Atlas, Sea, sea_of
 from .sensors import NOTHING, likelihood
 from .target import turns_within
+from .threads import Threads
 from .tracker import UNKNOWN, Tracker
+from .waypoint_groups import (
+    GROUP,
+    NO_GROUP,
+    AllGroups,
+    Groups,
+    Workspace,
+    blank_groups,
+    find_groups,
+    group_at,
+    groups_of,
+    new_workspace,
+    shared_groups,
+    usual_room,
+)
 
 MAX_BELIEF_CELLS = MAX_TABLE_CELLS
-SCALE, MOVING, RESTING = range(3)
+_TAKEN, _IMPOSSIBLE, _NO_ROOM = range(3)
+_SPANS_PER_THREAD = 8
+
+# One thread's room: four rows by group, three sets of totals, and two lists of cells.
+# A plain tuple, because numba is slow to recognise a named one in a call from Python.
+Scratch = tuple[Array, Array, Array]
 
 
-@kernel
-def _fill_inflow(sea: Sea, inflow: Array) -> None:
-    """Bit d of [cell, waypoint]: a target on neighbour d, bound for that waypoint, passes through the cell next."""
-    for waypoint in range(len(sea.cells)):
-        for cell in range(len(sea.cells)):
-            bits = 0
-            for direction in range(4):
-                neighbour = sea.cells[cell].neighbours[direction]
-                if neighbour != LAND:
-                    bits |= (next_cell(sea, neighbour, waypoint) == cell) << direction
-            inflow[cell, waypoint] = bits if waypoint != cell else 0
+def _new_scratch(water: int, room: int) -> Scratch:
+    return np.zeros((4, room)), np.zeros((3, 3, water)), np.zeros((2, water + 1), np.int32)
 
 
 @inline
-def _source(cells: Array, joint: Array, totals: Array, cell: int, direction: int) -> tuple[Array, float, float]:
-    """A neighbour's row, its scale, and the share of its resting target that sets out for each waypoint."""
-    neighbour = cells[cell].neighbours[direction]
-    if neighbour == LAND:
-        return joint[cell], 0.0, 0.0
-    return joint[neighbour], totals[SCALE, neighbour], totals[RESTING, neighbour] * (1 / len(cells))
-
-
-@simd_kernel
-def _advance_within(
-    moves: Array,
-    reach: float,
-    cells: Array,
-    inflow: Array,
-    joint: Array,
-    totals: Array,
-    new_joint: Array,
-    new_totals: Array,
-) -> None:
-    """A turn that drops whatever ends on a cell whose `moves` are beyond reach."""
-    for cell in range(len(cells)):
-        north, north_scale, north_share = _source(cells, joint, totals, cell, 0)
-        east, east_scale, east_share = _source(cells, joint, totals, cell, 1)
-        south, south_scale, south_share = _source(cells, joint, totals, cell, 2)
-        west, west_scale, west_share = _source(cells, joint, totals, cell, 3)
-        shares = north_share + east_share + south_share + west_share
-        resting, moving = totals[RESTING, cell] * (1 / len(cells)), 0.0
-        if moves[cell] <= reach and shares + north_scale + east_scale + south_scale + west_scale > 0:
-            resting += shares + north[cell] * north_scale + east[cell] * east_scale
-            resting += south[cell] * south_scale + west[cell] * west_scale
-            row, bits = new_joint[cell], inflow[cell]
-            for waypoint in range(len(cells)):
-                from_north = north[waypoint] * north_scale + north_share
-                from_east = east[waypoint] * east_scale + east_share
-                from_south = south[waypoint] * south_scale + south_share
-                from_west = west[waypoint] * west_scale + west_share
-                flows = int64(bits[waypoint])
-                probability = (from_north if flows & 1 else 0.0) + (from_east if flows & 2 else 0.0)
-                probability += (from_south if flows & 4 else 0.0) + (from_west if flows & 8 else 0.0)
-                row[waypoint] = probability
-                moving += probability
-        new_totals[SCALE, cell] = 1.0 if moving > 0 else 0.0
-        new_totals[MOVING, cell], new_totals[RESTING, cell] = moving, resting
-
-
-@inline
-def advance(cells: Array, inflow: Array, joint: Array, totals: Array, new_joint: Array, new_totals: Array) -> None:
-    """One turn of a roaming target, from one belief into another. Every entry of both joints must be finite."""
-    _advance_within(totals[SCALE], np.inf, cells, inflow, joint, totals, new_joint, new_totals)
-
-
-@inline
-def _begin(rules: Record, attacker: int, hideout: int, joint: Array, totals: Array) -> None:
-    water = len(joint)
+def _begin(rules: Record, attacker: int, hideout: int, weights: Array, totals: Array) -> None:
+    water = totals.shape[1]
     roams = rules.target == ROAMING
     for cell in range(water):
         probability = (cell != attacker) / (water - 1) if hideout == UNKNOWN else 1.0 * (cell == hideout)
         totals[SCALE, cell] = probability / water * roams
         totals[MOVING, cell] = totals[SCALE, cell] * (water - 1)
         totals[RESTING, cell] = probability / water if roams else probability
-        row = joint[cell]
-        for waypoint in range(water):
-            row[waypoint] = 1.0
-        row[cell] = 0.0
+    for group in range(len(weights)):
+        weights[group] = group != NO_GROUP
 
 
 @inline
 def _copy(source: Array, destination: Array) -> None:
-    for index in range(len(source)):
+    for index in range(len(destination)):
         destination[index] = source[index]
 
 
@@ -119,36 +73,35 @@ def _explains(rules: Record, track: Record, outcome: int) -> bool:
 
 @inline
 def _count_moves(cells: Array, probabilities: Array, attacker: int, most: int, moves: Array, queue: Array) -> None:
-    """The moves from each cell to the attacker or to any cell with a probability, where that is at most `most`."""
+    """The moves from each cell to the attacker or to any cell with a probability, where that is at most `most`.
+
+    It has no branch that a processor would guess wrong. LAND counts from the end, to a last entry of `moves` that is 0.
+    """
     queued = 0
     for cell in range(len(cells)):
-        wanted = probabilities[cell] > 0 or cell == attacker
-        moves[cell], queue[queued] = 0 if wanted else most + 1, cell
+        wanted = (probabilities[cell] > 0) | (cell == attacker)
+        moves[cell], queue[uint32(queued)] = (most + 1) * (not wanted), cell
         queued += wanted
     head = 0
     while head < queued < len(cells):
-        cell = int64(queue[head])
-        head += 1
+        cell = uint32(queue[uint32(head)])
+        head, further = head + 1, moves[cell] + 1
+        if further > most:
+            break
         for direction in range(4):
             neighbour = cells[cell].neighbours[direction]
-            if neighbour != LAND and moves[neighbour] > moves[cell] + 1:
-                moves[neighbour], queue[queued] = moves[cell] + 1, neighbour
-                queued += 1
+            known = moves[neighbour]
+            moves[neighbour], queue[uint32(queued)] = min(known, further), neighbour
+            queued += known > further
 
 
 @kernel
 def _observe_leg(
-    rules: Record,
-    sea: Sea,
-    inflow: Array,
-    track: Record,
-    joint: Array,
-    totals: Array,
-    spare: Array,
-    spare_totals: Array,
+    rules: Record, sea: Sea, groups: Groups, track: Record, weights: Array, totals: Array, scratch: Scratch
 ) -> bool:
     """Bayes' rule for one leg. Gives False, and leaves the belief alone, if the leg is impossible."""
     water, before, here, ticks = len(sea.cells), track.before, track.now.cell, track.ticks
+    by_group, spare_totals, cell_lists = scratch
     if ticks > before.pool:
         return False
     killed = _explains(rules, track, KILL)
@@ -156,88 +109,84 @@ def _observe_leg(
     dry = _explains(rules, track, OUT_OF_FUEL) and ticks == before.pool
     read = _explains(rules, track, RUNNING) and ticks < before.pool
 
-    # By the target's last cell: the probability of what was seen. By its waypoint: that of a meeting on arrival.
-    seen, met = spare_totals[2, 0], spare_totals[2, 1]
+    seen = spare_totals[2, 0]  # by the target's last cell, the probability of what was seen
     for cell in range(water):
         seen[cell] = 1.0 if dry else likelihood(rules, sea, here, cell, track.now.reading) * read
     seen[here] = killed or dry
 
-    current, side, turns = joint, 0, turns_within(before.clock, before.alerted, ticks) * (rules.target == ROAMING)
-    moves = spare_totals[2, 2]
-    _count_moves(sea.cells, seen, here, turns, moves, spare_totals[1, 0])
+    turns = turns_within(before.clock, before.alerted, ticks) * (rules.target == ROAMING)
+    current, met, moves, side = by_group[2][: groups.firsts[water]], by_group[3], cell_lists[0], 0
+    _copy(weights, current)
     for total in range(3):
         _copy(totals[total], spare_totals[side, total])
-    cell, taken = int64(before.cell), 0
+    if turns:
+        _count_moves(sea.cells, seen, here, turns, moves, cell_lists[1])
+        for cell in range(water):
+            if moves[cell] <= turns:
+                note_leaving(groups, cell, weights, totals, by_group[side])
+    cell, taken, met_moving, met_resting = int64(before.cell), 0, 0.0, 0.0
+    own_groups = range(groups.firsts[here], groups.firsts[here + 1])
     for tick in range(1, ticks + 1):
         sums = spare_totals[side]
         cell = next_cell(sea, cell, here)
         if tick < ticks:
-            if rules.collisions:
-                sums[RESTING, cell] = 0.0
-        else:
-            for waypoint in range(water):
-                met[waypoint] = current[here, waypoint] * sums[SCALE, here] * killed
-            met[here] = sums[RESTING, here] * (killed or sunk)
+            sums[RESTING, cell] *= not rules.collisions
+        else:  # a meeting on arrival stops the target before its turn
+            for group in own_groups:
+                met[group] = current[group] * sums[SCALE, here] * killed
+            met_moving, met_resting = sums[MOVING, here] * killed, sums[RESTING, here] * (killed or sunk)
             if not dry:
-                sums[SCALE, here] = sums[RESTING, here] = 0.0
-        if taken < min(turns, turns_within(before.clock, before.alerted, tick)):
-            taken += 1
-            reach = 1.0 * (turns - taken)  # a target that is further off cannot give the reading in time
-            _advance_within(moves, reach, sea.cells, inflow, current, sums, spare[1 - side], spare_totals[1 - side])
-            current, side = spare[1 - side], 1 - side
+                sums[SCALE, here] = sums[MOVING, here] = sums[RESTING, here] = 0.0
+        if taken < turns:
+            note_leaving(groups, cell, current, sums, by_group[side])
+            if taken < turns_within(before.clock, before.alerted, tick):
+                taken += 1
+                reach = int64(turns - taken)  # a target that is further off cannot give the reading in time
+                advance(groups, sums, by_group[side], moves, reach, current, spare_totals[1 - side], by_group[1 - side])
+                side = 1 - side
 
-    sums, evidence = spare_totals[side], 0.0
+    sums, evidence = spare_totals[side], met_moving + met_resting
     for cell in range(water):
-        sums[MOVING, cell] *= seen[cell] * (sums[SCALE, cell] > 0)
-        sums[SCALE, cell] *= seen[cell]
-        sums[RESTING, cell] *= seen[cell]
-        evidence += sums[MOVING, cell] + sums[RESTING, cell] + met[cell]
+        evidence += (sums[MOVING, cell] + sums[RESTING, cell]) * seen[cell]
     if not evidence > 0:
         return False
 
-    for cell in range(water):
-        if turns and sums[SCALE, cell] > 0:
-            _copy(current[cell], joint[cell])
-        for total in range(3):
-            totals[total, cell] = sums[total, cell] / evidence
+    _copy(current, weights[: len(current)])
+    for total in range(3):
+        for cell in range(water):
+            totals[total, cell] = sums[total, cell] * seen[cell] / evidence
     if killed or sunk:
-        totals[RESTING, here] += met[here] / evidence
-        met[here] = 0.0
-        for waypoint in range(water):
-            joint[here, waypoint] = joint[here, waypoint] * totals[SCALE, here] + met[waypoint] / evidence
-            totals[MOVING, here] += met[waypoint] / evidence
+        for group in own_groups:
+            weights[group] = weights[group] * totals[SCALE, here] + met[group] / evidence
         totals[SCALE, here] = 1.0
+        totals[MOVING, here] += met_moving / evidence
+        totals[RESTING, here] += met_resting / evidence
     return True
 
 
 @kernel
 def _update(
-    records: Array,
-    atlas: Atlas,
-    inflows: Array,
-    tracks: Array,
-    joints: Array,
-    totals: Array,
-    spare: Array,
-    spare_totals: Array,
-    impossible: Array,
-) -> None:
+    records: Array, atlas: Atlas, all_groups: AllGroups, tracks: Array, weights: Array, totals: Array, results: Array,
+    scratch: Scratch, workspace: Workspace, first: int, stop: int,
+) -> None:  # fmt: skip
     rules = records[0]
-    for slot in range(len(tracks)):
-        track, sea, inflow = tracks[slot], sea_of(atlas, slot), inflows[own_or_shared(inflows, slot)]
+    for slot in range(first, stop):
+        track, sea, groups = tracks[slot], sea_of(atlas, slot), groups_of(all_groups, slot)
         if not track.active:
             continue
         if track.ticks == 0:
-            if rules.map_seed_count and track.new_episode:
-                _fill_inflow(sea, inflow)
-            _begin(rules, track.now.cell, track.hideout, joints[slot], totals[slot])
-        elif not _observe_leg(rules, sea, inflow, track, joints[slot], totals[slot], spare, spare_totals):
-            impossible[slot] = True
+            new_map = rules.map_seed_count > 0 and track.new_episode and rules.target == ROAMING
+            if new_map and not find_groups(sea, groups, workspace):
+                results[slot] = _NO_ROOM
+            _begin(rules, track.now.cell, track.hideout, weights[slot], totals[slot])
+        elif not _observe_leg(rules, sea, groups, track, weights[slot], totals[slot], scratch):
+            results[slot] = _IMPOSSIBLE
 
 
-@kernel
-def _fill_shared_inflow(atlas: Atlas, inflows: Array) -> None:
-    _fill_inflow(sea_of(atlas, 0), inflows[0])
+def _update_spans(shared: Any, own: Any, waiting: deque[tuple[int, int] | None]) -> None:
+    update: Any = _update
+    while span := waiting.popleft():
+        update(*shared, *own, *span)
 
 
 @kernel
@@ -247,16 +196,19 @@ def _fill_grids(atlas: Atlas, totals: Array, grids: Array) -> None:
             grids[slot, cell.row, cell.col] = min(1.0, totals[slot, MOVING, index] + totals[slot, RESTING, index])
 
 
-def aligned_zeros(*shape: int) -> Floats:
-    """Zeros that start on a cache line, so that no wide load straddles two."""
-    size = math.prod(shape)
-    room = np.zeros(size + 8)
-    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+@kernel
+def _fill_places(all_groups: AllGroups, slot: int, places: Array) -> None:
+    groups = groups_of(all_groups, slot)
+    for cell in range(len(places)):
+        for waypoint in range(len(places)):
+            places[cell, waypoint] = group_at(groups, cell, waypoint)
 
 
 def belief_bytes(rules: Rules) -> int:
-    """The memory of one belief, with its own routes where it has its own map."""
-    return rules.water**2 * (13 if rules.generated else 8)
+    """About the memory of one belief's weights, with its own routes and groups where it has its own map."""
+    if rules.generated:
+        return 6 * rules.water**2 + (8 + GROUP.itemsize) * usual_room(rules)
+    return 3 * usual_room(rules)  # 12 groups for each cell: open water has 6, and a map full of rocks over 20
 
 
 def check_belief_fits(rules: Rules, size: int = 1) -> None:
@@ -269,31 +221,62 @@ def check_belief_fits(rules: Rules, size: int = 1) -> None:
         raise ValueError(
             f"the exact belief takes maps of up to {MAX_BELIEF_CELLS:,} water cells, and this has {rules.water:,}"
         )
-    checks.fits_in_memory(f"{size:,} exact beliefs over {rules.water:,} water cells", (size + 2) * belief_bytes(rules))
+    each = belief_bytes(rules) + 24 * rules.water
+    checks.fits_in_memory(f"{size:,} exact beliefs over {rules.water:,} water cells", size * each)
 
 
 class Beliefs:
     """The beliefs of a tracker's games. The tracker needs `tables`, and each of its updates one of these."""
 
-    def __init__(self, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker, threads: int = 1) -> None:
         rules, size, water = tracker.rules, tracker.size, tracker.rules.water
         check_belief_fits(rules, size)
-        self.tracker = tracker
-        self.joints, self.totals = aligned_zeros(size, water, water), np.zeros((size, 3, water))
-        self.inflows = np.zeros((size if rules.generated else 1, water, water), np.uint8)
-        self.spare, self.spare_totals = aligned_zeros(2, water, water), np.zeros((3, 3, water))
-        if not rules.generated:
-            _fill_shared_inflow(tracker.atlas, self.inflows)
+        self.tracker, self._threads = tracker, Threads(threads, size)
+        if rules.generated or rules.target != "roaming":
+            self.groups = blank_groups(size if rules.generated else 1, water, usual_room(rules))
+        else:
+            self.groups = shared_groups(rules)
+        self.weights, self.totals = np.zeros((size, self.groups[1].shape[1])), np.zeros((size, 3, water))
+        self._make_scratch()
+
+    def _make_scratch(self) -> None:
+        water, room = self.tracker.rules.water, self.weights.shape[1]
+        self._own = [(_new_scratch(water, room), new_workspace(water, room)) for _ in range(self._threads.count)]
+
+    def _double_room(self) -> None:
+        firsts, records, arrivals, ranks = self.groups
+        records, self.weights = (np.hstack([array, np.zeros_like(array)]) for array in (records, self.weights))
+        self.groups = firsts, records, arrivals, ranks
+        self._make_scratch()
 
     def update(self) -> Flags:
         """Take the tracker's last update. Gives True for each slot where that was impossible, and was ignored."""
-        tracker = self.tracker
-        impossible = np.zeros(tracker.size, np.bool_)
-        _update(
-            tracker.record, tracker.atlas, self.inflows, tracker.tracks, self.joints, self.totals,
-            self.spare, self.spare_totals, impossible,
-        )  # fmt: skip
+        tracks = self.tracker.tracks
+        results = self._take(tracks)
+        impossible = results == _IMPOSSIBLE
+        while self.tracker.rules.generated and _NO_ROOM in results:
+            self._double_room()
+            tracks = tracks.copy()
+            tracks["active"] = results == _NO_ROOM
+            results = self._take(tracks)
         return impossible
+
+    def _take(self, tracks: Records) -> Array:
+        tracker, size, threads = self.tracker, len(tracks), self._threads
+        results = np.zeros(size, np.int8)
+        shared = tracker.record, tracker.atlas, self.groups, tracks, self.weights, self.totals, results
+        if threads.count == 1:
+            _update(*shared, *self._own[0], 0, size)
+        else:
+            # Legs differ tenfold in cost, so each thread takes the next short span until it meets a None.
+            length = -(-size // (_SPANS_PER_THREAD * threads.count))
+            spans = [(first, min(size, first + length)) for first in range(0, size, length)]
+            waiting = deque([*spans, *[None] * threads.count])
+            threads.run(_update_spans, [(shared, own, waiting) for own in self._own])
+        return results
+
+    def close(self) -> None:
+        self._threads.close()
 
     def probabilities(self) -> Floats:
         """[slot, cell]"""
@@ -305,9 +288,27 @@ class Beliefs:
         _fill_grids(self.tracker.atlas, self.totals, grids)
         return grids
 
+    def _places(self, slot: int) -> Ints:
+        """[cell, waypoint]: the group."""
+        places = np.empty((self.tracker.rules.water,) * 2, np.int64)
+        _fill_places(self.groups, slot, places)
+        return places
+
+    @property
+    def joints(self) -> Floats:
+        """[slot, cell, waypoint]: a copy of the weights, in a form that does not depend on the groups."""
+        joints = np.stack([weights[self._places(slot)] for slot, weights in enumerate(self.weights)])
+        joints.flags.writeable = False
+        return joints
+
+    @joints.setter
+    def joints(self, joints: Floats) -> None:
+        for slot, joint in enumerate(joints):
+            self.weights[slot, self._places(slot)] = joint
+
     @staticmethod
     def joint_of(joint: Floats, totals: Floats) -> Floats:
-        """One slot's arrays as plain probabilities, [cell, waypoint]."""
+        """One slot's `joints` and `totals` as plain probabilities, [cell, waypoint]."""
         probabilities = joint * totals[SCALE, :, None]
         np.fill_diagonal(probabilities, totals[RESTING])
         return probabilities

@@ -6,7 +6,8 @@ import numpy as np
 
 from .actions import REACH, WINDOW
 from .arrays import Features, Ints
-from .belief import MOVING, RESTING, Beliefs
+from .belief import Beliefs
+from .belief_turn import MOVING, RESTING
 from .features import write_campaign_features, write_timing
 from .jit import Array, int64, kernel
 from .rules import Rules

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from pursuit_env.game import checks
-from pursuit_env.game.arrays import Ints
+from pursuit_env.game.arrays import Floats, Ints
+from pursuit_env.game.leg import KILL_BONUS
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.tracker import Tracker
 
@@ -19,9 +20,10 @@ from .tree_search import new_tree, search
 from .value_network import ValueNetwork
 
 MAX_SIMULATIONS = 1_000_000
+_WIDE_LIST = 64  # so many candidates may fall short of the best by all that is at stake
 NETWORK_FILE = Path(__file__).with_name("value_network.json")  # written by scripts/fit_lookahead.py
 NETWORK_VERSION = 2
-_LURKING = 0.4  # an evasive target may lie in wait, where the belief has it under way
+_LURKING = 0.3  # an evasive target may lie in wait, where the belief has it under way
 
 
 @functools.cache
@@ -90,10 +92,19 @@ class Pomcp(Lookahead):
         self._candidates = checks.whole_number("candidates", candidates, 1)
         self._exploration = checks.real_number("exploration", exploration, 0, 1e6)
 
+    def _count_contenders(self, tracker: Tracker, scores: Floats) -> Ints:
+        """Where kills are rare, a few rollouts cannot tell a poor leg from a good one, so a short list has none."""
+        best = scores.max(axis=1, initial=0)
+        at_stake = np.minimum(best, tracker.tracks["now"]["pool"] + KILL_BONUS - best)
+        least = best - np.abs(at_stake) * self._candidates / _WIDE_LIST
+        return np.count_nonzero(scores >= least[:, None], axis=1)
+
     def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
         beliefs, tracker = memory.own, memory.tracker
-        best_first = np.argsort(-self.rate(memory).scores, axis=1, kind="stable")
+        scores = self.rate(memory).scores
+        best_first, counts = np.argsort(-scores, axis=1, kind="stable"), self._count_contenders(tracker, scores)
         search(
-            beliefs.tracker.record, tracker.atlas, tracker.tracks, memory.streams, beliefs.joints, beliefs.totals,
-            best_first, self._exploration, new_tree(self.rules.water, self._simulations, self._candidates), actions,
+            beliefs.tracker.record, tracker.atlas, tracker.tracks, memory.streams, beliefs.groups, beliefs.weights,
+            beliefs.totals, best_first, counts, self._exploration,
+            new_tree(self.rules.water, self._simulations, self._candidates), actions,
         )  # fmt: skip

@@ -4,42 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief import MOVING, RESTING, SCALE, Beliefs, advance
-from pursuit_env.game.jit import Array, Record, inline, kernel, simd_kernel
+from pursuit_env.game.belief import Beliefs
+from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
+from pursuit_env.game.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import leg_ticks
 from pursuit_env.game.rules import ROAMING
-from pursuit_env.game.sea import LAND, Atlas, Sea, own_or_shared, sea_of, square_of
+from pursuit_env.game.sea import LAND, Atlas, Sea, sea_of, square_of
 from pursuit_env.game.target import turns_within
+from pursuit_env.game.waypoint_groups import AllGroups, Groups, groups_of
 
 
 class Forecast(NamedTuple):
     """A batch's beliefs, and room for the forecast of one. A leg past the horizon meets the last turn foreseen."""
 
-    inflows: Array
-    joints: Array
+    groups: AllGroups
+    weights: Array
     totals: Array
-    spare_joints: Array
     horizon_ticks: int
-    negligible: float  # a cell that is less likely than this is dropped
-    cell_budget: int  # the horizon also ends once its turns have moved the target on from so many cells
+    negligible: float  # a cell that is less likely than this is left out
+    cell_budget: int  # the horizon also ends once its turns hold so many cells in all
     turns: Array  # [turn]: the belief's totals after so many turns of the target
     kills: Array  # [destination]: the probability of a kill there
     ghosts: Array  # [destination, direction]: the share of `turns` on that neighbour that the kill would have stopped
+    by_group: Array  # what is leaving before and after a turn, and the weights
+    zeros: Array  # [cell]
 
 
 def new_forecast(
     beliefs: Beliefs, horizon_ticks: int, horizon_turns: int, negligible: float = 0.0, cell_budget: int = 1 << 62
 ) -> Forecast:
     water = beliefs.tracker.rules.water
-    room = np.empty((horizon_turns + 1, 3, water)), np.zeros(water), np.zeros((water, 4))
     return Forecast(
-        beliefs.inflows, beliefs.joints, beliefs.totals, beliefs.spare, horizon_ticks, negligible, cell_budget, *room
-    )
-
-
-@inline
-def probability_of(totals: Array, cell: int) -> float:
-    return totals[MOVING, cell] + totals[RESTING, cell]
+        beliefs.groups, beliefs.weights, beliefs.totals, horizon_ticks, negligible, cell_budget,
+        np.empty((horizon_turns + 1, 3, water)), np.zeros(water), np.zeros((water, 4)),
+        np.zeros((3, beliefs.weights.shape[1])), np.zeros(water, np.int32),
+    )  # fmt: skip
 
 
 @inline
@@ -48,19 +47,19 @@ def turn_at(now: Record, ticks: int, last_turn: int) -> int:
     return min(turns_within(now.clock, now.alerted, ticks), last_turn)
 
 
-@simd_kernel
-def _meet_before_turn(sea: Sea, cell: int, inflow: Array, joint: Array, totals: Array, ghosts: Array) -> None:
-    """A leg's last tick is also a turn, so it catches a target that is about to leave as well as one that comes."""
-    row, scale, setting_out = joint[cell], totals[SCALE, cell], totals[RESTING, cell] / len(sea.cells)
+@inline
+def _note_ghosts(sea: Sea, groups: Groups, cell: int, leaving: Array, ghosts: Array) -> None:
+    """What goes from the cell to each of its neighbours."""
+    first, stop = groups.firsts[cell], groups.firsts[cell + 1]
     for direction in range(4):
         neighbour = sea.cells[cell].neighbours[direction]
         if neighbour != LAND:
-            bits, from_here = inflow[neighbour], 1 << (direction + 2) % 4
-            leaving = row[neighbour] * scale + setting_out
-            for waypoint in range(len(row)):
-                probability = row[waypoint] * scale + setting_out
-                leaving += probability if bits[waypoint] & from_here else 0.0
-            ghosts[direction] = leaving
+            total = leaving[groups.arrivals[neighbour, (direction + 2) % 4]]
+            for group in groups.groups[groups.firsts[neighbour] : groups.firsts[neighbour + 1]]:
+                for place in range(3):
+                    feeder = group.feeders[place]
+                    total += leaving[feeder] * group.size * ((first <= feeder) & (feeder < stop))
+            ghosts[direction] = total
 
 
 @inline
@@ -87,18 +86,21 @@ def foresee(rules: Record, sea: Sea, now: Record, slot: int, forecast: Forecast)
         for total in range(3):
             turns[0, total, cell] = forecast.totals[slot, total, cell]
     horizon = turn_at(now, min(forecast.horizon_ticks, now.pool, longest), len(turns) - 1) * (rules.target == ROAMING)
-    joint, inflow = forecast.joints[slot], forecast.inflows[own_or_shared(forecast.inflows, slot)]
+    groups, by_group = groups_of(forecast.groups, slot), forecast.by_group
+    for cell in range(water * (horizon > 0)):
+        note_leaving(groups, cell, forecast.weights[slot], turns[0], by_group[0])
     turn, budget = 0, forecast.cell_budget - _drop_negligible(turns[0], forecast.negligible)
     while turn < horizon and budget >= 0:
+        leaving, next_leaving = by_group[turn % 2], by_group[1 - turn % 2]
         for cell in range(water):
             ticks = leg_ticks(sea, cell, now.cell)
             ends_on_turn = turn_at(now, ticks - 1, horizon) == turn and turn_at(now, ticks, horizon) > turn
             if ends_on_turn and probability_of(turns[turn], cell) > 0:
-                # A resting target that draws its own cell is counted after the turn.
+                # It catches a target that is about to leave as well as one that comes, or that draws its own cell.
                 forecast.kills[cell] = probability_of(turns[turn], cell) - turns[turn, RESTING, cell] / water
-                _meet_before_turn(sea, cell, inflow, joint, turns[turn], forecast.ghosts[cell])
-        advance(sea.cells, inflow, joint, turns[turn], forecast.spare_joints[turn % 2], turns[turn + 1])
-        joint, turn = forecast.spare_joints[turn % 2], turn + 1
+                _note_ghosts(sea, groups, cell, leaving, forecast.ghosts[cell])
+        advance(groups, turns[turn], leaving, forecast.zeros, int64(0), by_group[2], turns[turn + 1], next_leaving)
+        turn += 1
         budget -= _drop_negligible(turns[turn], forecast.negligible)
     for cell in range(water):
         ticks = leg_ticks(sea, cell, now.cell)

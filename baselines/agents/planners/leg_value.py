@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief import MOVING, RESTING
+from pursuit_env.game.belief_turn import MOVING, RESTING, probability_of
 from pursuit_env.game.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import KILL, RUNNING, SUNK, leg_ticks, pool_after
 from pursuit_env.game.routes import next_cell
@@ -22,7 +22,7 @@ from pursuit_env.game.sensors import (
 from pursuit_env.game.target import clock_after
 
 from .features import DISTANCE, DOWN, NEARNESS, RIGHT, describe_belief, float32
-from .forecast import Forecast, probability_of, turn_at
+from .forecast import Forecast, turn_at
 from .value_network import ValueNetwork, expected_score, new_units
 
 _UNREAD, _MISSED = READINGS, READINGS + 1  # the belief before the reading, and its part that no sensor detects
@@ -145,7 +145,8 @@ def leg_score(
     """The expected final score after a leg that the pool covers, and its progress, which owes the network nothing.
 
     Progress is the share of the belief's extent that the leg is expected to remove. The extent is the number of
-    cells for an even spread, and in general bounds the guesses that it takes to name the target's cell.
+    cells for an even spread, and in general bounds the guesses that it takes to name the target's cell. It grows
+    only with the root of a cell's probability, so twice the probability that the hunt ends is added.
     """
     ticks, cleared = leg_ticks(sea, goal, now.cell), scratch.cleared
     turn, clock = turn_at(now, ticks, last_turn), int64(clock_after(now.clock, now.alerted, ticks))
@@ -172,4 +173,4 @@ def leg_score(
     kill = forecast.kills[goal]
     going_on = max(0.0, 1.0 - kill - sunk) * (total > 0)
     score = kill * pool_after(now.pool, ticks, KILL, NOTHING) + sunk_score + going_on * hunting / max(total, 1e-300)
-    return score / max(kill + sunk + going_on, 1e-300), 1.0 - extent / scratch.extents[turn]
+    return score / max(kill + sunk + going_on, 1e-300), 1.0 - extent / scratch.extents[turn] + 2 * (kill + sunk)

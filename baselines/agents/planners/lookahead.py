@@ -22,7 +22,8 @@ _SHOTS, _CLIMBS = 4, 6
 # The forecast drops cells that together hold at most _NEGLIGIBLE, and follows a sharp belief further than a broad one.
 _MOST_TURNS, _NEGLIGIBLE, _LEAST_CELL_BUDGET = 48, 3e-3, 600
 # The share of the greedy leg's progress that a leg must make, by the points that the hunt can still cost.
-_SHORT_HUNT, _SHORT_SHARE, _LONG_HUNT, _LONG_SHARE = 60, 0.1, 200, 0.8
+_SHORT_HUNT, _SHORT_SHARE, _LONG_HUNT, _LONG_SHARE = 60, 0.1, 200, 0.93
+_WORTH_A_JOURNEY = 1.3  # times the greedy leg's progress: whether that is worth a longer way is the network's to say
 _LAST_LEGS = 30  # a pool up to this is for shots, whatever they teach
 
 
@@ -92,22 +93,26 @@ def _goals_around(sea: Sea, now: Record, centre: int, scores: Array, goals: Arra
 
 
 @inline
+def _cost(sea: Sea, now: Record, goal: int) -> int:
+    return now.pool - pool_after(now.pool, leg_ticks(sea, goal, now.cell), RUNNING, NOTHING)
+
+
+@inline
 def _rule_out_idle_legs(sea: Sea, now: Record, worth: float, progress: Array, scores: Array) -> None:
-    """A leg must make a share of the progress of the *greedy* one, which makes most for its cost.
+    """A leg must make a share of the progress of the *greedy* one, which makes most for its cost, and of its rate.
 
     One leg is a small part of a long hunt, and smaller than the network's errors. Left to itself, the network could
     then prefer a leg that achieves nothing, for ever.
     """
     length = (min(now.pool, now.pool + KILL_BONUS - worth) - _SHORT_HUNT) / (_LONG_HUNT - _SHORT_HUNT)
     share = _SHORT_SHARE + (_LONG_SHARE - _SHORT_SHARE) * min(1.0, max(0.0, length))
-    least, top = -np.inf, 0.0
+    greedy, best_rate = 0.0, 0.0
     for cell in range(len(scores)):
-        if scores[cell] != UNRATED:
-            cost = now.pool - pool_after(now.pool, leg_ticks(sea, cell, now.cell), RUNNING, NOTHING)
-            if progress[cell] / cost > top:
-                least, top = share * progress[cell], progress[cell] / cost
-    for cell in range(len(scores)):
-        if progress[cell] < least:
+        if scores[cell] != UNRATED and progress[cell] / _cost(sea, now, cell) > best_rate:
+            greedy, best_rate = progress[cell], progress[cell] / _cost(sea, now, cell)
+    for cell in range(len(scores) * (greedy > 0)):
+        is_slow = progress[cell] < share * best_rate * _cost(sea, now, cell)
+        if progress[cell] < share * greedy or (is_slow and progress[cell] < _WORTH_A_JOURNEY * greedy):
             scores[cell] = UNRATED
 
 

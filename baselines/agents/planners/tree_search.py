@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief import MOVING, RESTING, SCALE
+from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE
 from pursuit_env.game.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import GAME, KILL, RUNNING, play_leg, pool_after, seed_game
 from pursuit_env.game.random_streams import STREAM, below, random_word, uniform
 from pursuit_env.game.routes import cell_after, route_length
 from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, READINGS, SONAR, VISUAL
+from pursuit_env.game.waypoint_groups import AllGroups, Groups, group_at, groups_of
 
 MAX_DEPTH = 12
 _INNER_MOVES = 6
@@ -56,14 +57,16 @@ def _draw_cell(running: Array, stream: Record) -> Any:
 
 
 @inline
-def _draw_game(now: Record, joint: Array, totals: Array, running: Array, stream: Record, game: Record) -> None:
+def _draw_game(
+    now: Record, groups: Groups, weights: Array, totals: Array, running: Array, stream: Record, game: Record
+) -> None:
     target, cell = game.target, _draw_cell(running, stream)
     target.cell, target.waypoint, target.clock, target.alerted = cell, cell, now.clock, now.alerted
     left = uniform(stream) * (totals[MOVING, cell] + totals[RESTING, cell]) - totals[RESTING, cell]
     for waypoint in range(len(running)):
         if left <= 0:
             break
-        target.waypoint, left = waypoint, left - joint[cell, waypoint] * totals[SCALE, cell]
+        target.waypoint, left = waypoint, left - weights[group_at(groups, cell, waypoint)] * totals[SCALE, cell]
     game.attacker.cell, game.attacker.reading = now.cell, now.reading
     game.pool, game.legs, game.outcome = now.pool, 0, RUNNING
     seed_game(game, random_word(stream))
@@ -154,10 +157,13 @@ def _simulate(rules: Record, sea: Sea, first: Record, node_count: int, explorati
 
 @kernel
 def search(
-    records: Array, atlas: Atlas, tracks: Array, streams: Array, joints: Array, totals: Array, candidates: Array,
-    exploration: float, tree: Tree, actions: Array,
+    records: Array, atlas: Atlas, tracks: Array, streams: Array, all_groups: AllGroups, weights: Array, totals: Array,
+    candidates: Array, counts: Array, exploration: float, tree: Tree, actions: Array,
 ) -> None:  # fmt: skip
-    """The n-th visit to each move of the root plays the same scenario, so that luck cancels between them."""
+    """The n-th visit to each move of the root plays the same scenario, so that luck cancels between them.
+
+    The root's moves are the first `counts[slot]` of `candidates[slot]`.
+    """
     for slot in range(len(tracks)):
         sea, now, stream = sea_of(atlas, slot), tracks[slot].now, streams[slot]
         if not tracks[slot].active or now.pool == 0:
@@ -168,16 +174,17 @@ def search(
             tree.running[cell] = total
         for index in range(_DECOYS):
             tree.decoys[index] = _draw_cell(tree.running, stream)
-        for index in range(len(tree.root)):
-            _open(tree.root[index], candidates[slot, index])
+        root, groups = tree.root[: counts[slot]], groups_of(all_groups, slot)
+        for index in range(len(root)):
+            _open(root[index], candidates[slot, index])
         node_count, drawn = 1, 0
         for _ in range(len(tree.scenarios) - 1):
-            first = tree.root[_select(tree.root, exploration)]
+            first = root[_select(root, exploration)]
             if first.visits == drawn:
-                _draw_game(now, joints[slot], totals[slot], tree.running, stream, tree.scenarios[drawn])
+                _draw_game(now, groups, weights[slot], totals[slot], tree.running, stream, tree.scenarios[drawn])
                 drawn += 1
             node_count = _simulate(records[0], sea, first, node_count, exploration, tree)
         top = -np.inf
-        for move in tree.root:
+        for move in root:
             if move.visits and move.total / move.visits > top:
                 top, actions[slot] = move.total / move.visits, square_of(sea, move.goal)
