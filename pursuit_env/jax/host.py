@@ -71,7 +71,7 @@ class Host:
         if observer.beliefs is not None:
             if envs.rules.generated:
                 raise ValueError("a JAX env gives the belief on fixed maps only: use gym.make_vec for generated ones")
-            arrays += [observer.beliefs.joints, observer.beliefs.totals]
+            arrays += [observer.beliefs.weights, observer.beliefs.totals]
         self._parts = [array.reshape(-1).view(np.uint64).reshape(size, -1) for array in arrays if array.size]
         self._blanks = [part[0].copy() for part in self._parts]
         self.action_count, self.width = batch.action_count, 2 * (sum(map(len, self._blanks)) + 1)
