@@ -10,6 +10,7 @@ import baselines
 from baselines.agents.neural.agent import shipped_files, shipped_name
 from baselines.agents.neural.kinds import AUXILIARIES, KINDS, has_memory_model
 from baselines.evaluation.tables import Column, Table
+from baselines.probing.decoder import DECODERS
 from pursuit_env.tasks import CAMPAIGNS
 
 HUNTS = ("PursuitNoisy-v0", "PursuitMurky-v0")
@@ -36,8 +37,7 @@ def hunt_row(spec, env_id, games):
     if trace.memory_is_belief:
         return row | {"bits": baselines.probe(trace, controls=[]).bits}
     linear, mlp = (
-        baselines.probe(trace, decoder=decoder, controls=["last observation", "untrained"])
-        for decoder in ("linear", "mlp")
+        baselines.probe(trace, decoder=decoder, controls=["last observation", "untrained"]) for decoder in DECODERS
     )
     row |= {"bits": linear.bits, "last": linear.gains["last observation"], "untrained": linear.gains["untrained"]}
     return row | {"mlp": mlp.bits, "mlp last": mlp.gains["last observation"], "mlp untrained": mlp.gains["untrained"]}
@@ -69,19 +69,24 @@ def hunts(games, folder):
     baselines.draw_game(folder / "probe-game.png", trace, game=report.typical_game, beside=beside)
 
 
-def campaign_row(spec, env_id, games):
+def campaign_rows(spec, env_id, games):
     trace = baselines.collect(spec, env_id, games=games, seed=SEED)
-    report = baselines.probe(trace, controls=["prior", "untrained"])
-    row = {"agent": spec, "score": trace.score, "bits": report.bits} | report.gains
-    return row | {lag["lag"]: lag["bits"].mean for lag in report.table("lag").rows}
+    for decoder in DECODERS[: 1 if trace.memory_is_belief else None]:
+        report = baselines.probe(trace, decoder=decoder, controls=["prior", "untrained"])
+        row = {"agent": spec, "decoder": "" if trace.memory_is_belief else decoder, "score": trace.score}
+        lags = {lag["lag"]: lag["bits"].mean for lag in report.table("lag").rows}
+        yield row | {"bits": report.bits} | report.gains | lags
 
 
 def campaigns(games):
-    for env_id in filter(lambda name: any(shipped_memories(name)) or name == "PursuitCampaign2-v0", CAMPAIGNS):
-        rows = [campaign_row(spec, env_id, games) for spec in (*shipped_memories(env_id), "cpfams", "cpfams(recall=1)")]
-        columns = [Column("agent", "agent"), Column("score", "mean score", ".1f"), Column("bits", "bits lost", ".2f")]
+    for env_id in (name for name in CAMPAIGNS if any(shipped_memories(name))):
+        specs = *shipped_memories(env_id), "cpfams", "cpfams(recall=1)"
+        rows = [row for spec in specs for row in campaign_rows(spec, env_id, games)]
+        columns = [Column("agent", "agent"), Column("decoder", "decoder")]
+        columns += [Column("score", "mean score", ".1f"), Column("bits", "bits lost", ".2f")]
         columns += [Column(name, name, "+.2f") for name in ("prior", "untrained") if any(name in row for row in rows)]
-        columns += [Column(lag, f"lag {lag}" if lag.isdigit() else lag, ".2f") for lag in ("first meeting", "1", "2")]
+        columns += [Column("first meeting", "first meeting", ".2f")]
+        columns += [Column(lag, f"lag {lag}", ".2f") for lag in ("1", "2", "3 to 4")]
         print(Table(f"{env_id}: {games:,} hunts, seed {SEED}", columns, rows).to_markdown(), flush=True)
 
 

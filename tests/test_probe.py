@@ -1,8 +1,9 @@
 import json
+import runpy
 
 import numpy as np
 import pytest
-from common import python
+from common import ROOT, python
 
 from baselines import collect, probe
 from baselines.cli import main
@@ -146,6 +147,14 @@ def test_the_command_states_its_method_and_a_saved_trace_gives_the_same_report(t
     assert main(["probe", "--trace", file, "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out) == records
     assert main(["probe", "--trace", file, "--games", "5"]) == main(["probe", "--trace", file, "--save", file]) == 2
+
+
+def test_the_script_of_the_docs_page_finds_the_shipped_memories_and_fills_its_rows():
+    script = runpy.run_path(str(ROOT / "scripts" / "probe_report.py"))
+    spec = next(spec for spec in script["shipped_memories"](NOISY) if spec.startswith("ppo-lstm"))
+    row = script["hunt_row"](spec, NOISY, 20)
+    assert row["along"] == row["bits"] != row["mlp"]  # its own games are the common ones
+    assert next(script["campaign_rows"]("cpfams(filter=exact)", "PursuitCampaign2-v0", 80))["1"] < 1e-5
 
 
 def test_probing_a_shipped_policy_needs_no_torch():

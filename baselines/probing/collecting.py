@@ -171,7 +171,7 @@ def collect(
     collector = _Collector(present, max_bytes, min(1, evaluation.job_size / evaluation.episodes))
     (result,) = results_of([dataclasses.replace(evaluation, watcher=collector)], workers, progress)
 
-    numbers, ends = np.arange(len(result.steps)).repeat(result.steps), np.cumsum(result.steps)
+    numbers, ends = np.arange(len(result.steps), dtype=np.int64).repeat(result.steps), np.cumsum(result.steps)
     pools = result.measures["observations"][:, POOL]
     pools_after = np.roll(pools, -1)
     pools_after[ends - 1] = result.scores
