@@ -1,4 +1,4 @@
-# PPO settings for rl-baselines3-zoo. docs/libraries.md has the command and the score.
+# PPO settings for rl-baselines3-zoo. docs/reference/libraries.md has the command and the score.
 Pursuit-v0:
   env_kwargs: {observation: features, actions: offset}
   normalize: {norm_obs: false, norm_reward: true}

@@ -92,7 +92,7 @@ class PursuitEnv(gym.Env[Any, Any]):
     Options
         `layout`, `keep_largest_pool`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`,
         `false_contact`, `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and
-        `map_seeds`. See docs/rules.md.
+        `map_seeds`. See docs/reference/rules.md.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012

@@ -36,7 +36,7 @@ _INT64 = np.dtype(np.int64)
 
 
 class FleetEnv(ParallelEnv):
-    """From 2 to 96 attackers hunt one target and share one pool. docs/fleet.md has the exact rules.
+    """From 2 to 96 attackers hunt one target and share one pool. docs/reference/fleet.md has the exact rules.
 
     One step is a *cycle*: every attacker names a destination, all run blind until the last has arrived, and then
     all take a reading. A sunk attacker stays among the agents, and shares the reward, but its action does nothing.

@@ -14,7 +14,7 @@ from baselines.experiments.sweeps.reading import read_sweep
 from baselines.experiments.thesis.claims import FAILS, HOLDS, TABLE_3, UNDECIDED, verdict
 from baselines.experiments.thesis.report import MARKED, PARTS, SWEEPS, TABLES, USUAL_PARTS
 
-PAGE = Path(__file__).parents[1] / "docs" / "thesis.md"
+PAGE = Path(__file__).parents[1] / "docs/studies/thesis.md"
 
 
 def tables_in(page):

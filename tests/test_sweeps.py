@@ -81,7 +81,9 @@ def test_each_row_is_what_evaluate_gives(sweep):
         assert float(row["steps"]) == pytest.approx(result.steps.mean(), abs=1e-4)
 
 
-@pytest.mark.parametrize("text", re.findall(r"```toml\n(.*?)```", (ROOT / "docs/sweeps.md").read_text("utf-8"), re.S))
+@pytest.mark.parametrize(
+    "text", re.findall(r"```toml\n(.*?)```", (ROOT / "docs/reference/sweeps.md").read_text("utf-8"), re.S)
+)
 def test_the_documented_files_run_and_are_drawn(drawing_sweep, text):
     assert drawing_sweep(text.replace("2000", "10")) == 0
     assert len(drawing_sweep.rows()) in (12, 14)

@@ -88,7 +88,7 @@ def train(
     Args:
         env_id: "Pursuit-v0" by default.
         memory: "none", which is the default, "stack", "lstm", "gru", "mingru" or "transformer"; or a torch module's
-            class, "file.py:Class" or "module:Class", with the interface in docs/training.md.
+            class, "file.py:Class" or "module:Class", with the interface in docs/guide/memory-model.md.
         steps: For each seed; a million by default.
         seeds: [1] by default.
         out: By default a new folder in runs/.

@@ -1,1 +1,1 @@
-"""Opponent modelling and policy search on Sand-Wars, after Naddaf and de Freitas. See docs/sand-wars.md."""
+"""Opponent modelling and policy search on Sand-Wars, after Naddaf and de Freitas. See docs/studies/sand-wars.md."""

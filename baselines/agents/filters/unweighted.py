@@ -212,7 +212,7 @@ def _update(
 
 
 class UnweightedFilter(Filter):
-    """The defaults are CPFAMS. docs/thesis.md defines each variant.
+    """The defaults are CPFAMS. docs/studies/thesis.md defines each variant.
 
     Args:
         prediction: How every particle moves before a reading.

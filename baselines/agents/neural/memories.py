@@ -1,4 +1,4 @@
-"""The built-in memory models. They have the interface that a user's has: see docs/training.md.
+"""The built-in memory models. They have the interface that a user's has: see docs/guide/memory-model.md.
 
 Each recurrence is written in plain torch, and has a `fused` twin for training on a CPU.
 """

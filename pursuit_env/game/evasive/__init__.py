@@ -1,1 +1,1 @@
-"""The evasive target: it hears, believes, grades the threat, and plans for its best goal. See docs/evasive.md."""
+"""The evasive target: it hears, believes, grades the threat, and plans. See docs/reference/evasive.md."""

@@ -1,1 +1,1 @@
-"""Many attackers and one target. docs/fleet.md has the rules."""
+"""Many attackers and one target. docs/reference/fleet.md has the rules."""

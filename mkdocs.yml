@@ -1,0 +1,70 @@
+site_name: pursuit-env
+site_description: A benchmark of memory for reinforcement learning, with an exact belief
+use_directory_urls: false # so that the built site opens from a folder
+theme:
+  name: material
+  font: false
+  features: [navigation.tabs, navigation.indexes, content.code.copy]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
+            show_bases: false
+            separate_signature: true
+            members_order: source
+            filters: ["!^_"]
+            merge_init_into_class: true
+            docstring_options: { warn_missing_types: false }
+hooks: [scripts/manual_examples.py]
+markdown_extensions: [pymdownx.highlight, pymdownx.superfences, { toc: { permalink: true } }]
+validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
+not_in_nav: /examples/**
+nav:
+  - Home: index.md
+  - Leaderboard: leaderboard.md
+  - Guide:
+      - guide/first-policy.md
+      - guide/memory-model.md
+      - guide/campaign.md
+      - guide/own-planner.md
+      - guide/probing.md
+      - guide/cluster.md
+  - Reference:
+      - reference/api.md
+      - Tasks:
+          - reference/tasks/Pursuit-v0.md
+          - reference/tasks/PursuitLarge-v0.md
+          - reference/tasks/PursuitNoisy-v0.md
+          - reference/tasks/PursuitMurky-v0.md
+          - reference/tasks/PursuitIslands-v0.md
+          - reference/tasks/PursuitEvasive-v0.md
+          - reference/tasks/PursuitCampaign2-v0.md
+          - reference/tasks/PursuitCampaign4-v0.md
+          - reference/tasks/PursuitCampaign32-v0.md
+      - reference/rules.md
+      - reference/environment.md
+      - reference/belief.md
+      - reference/agents.md
+      - reference/planners.md
+      - reference/benchmark.md
+      - reference/training.md
+      - reference/sweeps.md
+      - reference/play.md
+      - reference/evasive.md
+      - reference/fleet.md
+      - reference/jax.md
+      - reference/libraries.md
+      - reference/formats.md
+      - reference/glossary.md
+      - reference/architecture.md
+  - Studies:
+      - studies/thesis.md
+      - studies/perceptron.md
+      - studies/pegasus.md
+      - studies/sand-wars.md
+      - studies/speed.md
