@@ -15,13 +15,14 @@ plugins:
             show_root_heading: true
             show_source: false
             show_bases: false
+            show_if_no_docstring: true
             separate_signature: true
             members_order: source
             filters: ["!^_"]
             merge_init_into_class: true
             docstring_options: { warn_missing_types: false }
 hooks: [scripts/manual_examples.py]
-markdown_extensions: [pymdownx.highlight, pymdownx.superfences, { toc: { permalink: true } }]
+markdown_extensions: [pymdownx.details, pymdownx.highlight, pymdownx.superfences, { toc: { permalink: true } }]
 validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
 not_in_nav: /examples/**
 nav:

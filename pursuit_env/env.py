@@ -55,12 +55,12 @@ def rules_of_keywords(options: dict[str, Any]) -> Rules:
 class PursuitEnv(gym.Env[Any, Any]):
     """An attack submarine hunts a hidden, moving target. One step is a *leg*: a blind run, then one reading.
 
-    Actions
+    Actions:
         `actions="cell"`: `Discrete(rows * cols)`, the destination `row * cols + col`.
         `actions="offset"`: `Discrete(121)`, the destination `(row + a // 11 - 5, col + a % 11 - 5)`, clipped to
         the map. Land means the nearest water.
 
-    Observations
+    Observations:
         `observation="sensors"`: `MultiDiscrete([rows, cols, 9, fuel + 1])`, the attacker's row and column, the
         reading (0 nothing; 1 to 4 visual and 5 to 8 sonar, north, east, south, west) and the pool capped at `fuel`.
         `"features"`: float32, the one-hot row, column and reading, then the pool as a fraction.
@@ -71,25 +71,25 @@ class PursuitEnv(gym.Env[Any, Any]):
         `"grid"`: float32 planes, `[plane, row, col]`, for a CNN. `"belief_grid"` adds the exact probabilities.
         A tuple of kinds gives a `Dict` of them.
 
-    Reward
+    Reward:
         The change in the pool: -1 a tick, -5 a reading, +3 for a visual and +2 for a sonar contact, +50 for a kill
         and -50 for being sunk. The pool never ends below 0, and a game's return is its score minus its fuel.
 
-    Start
+    Start:
         `reset(options=...)` pins `attacker`, `target` or `waypoint` to a `(row, col)`.
 
-    End
+    End:
         A kill, being sunk and running out of fuel are all `terminated`. That step's info holds `score`,
         `outcome` ("kill", "sunk", "out_of_fuel") and `is_success`. Every other info is empty.
         With `infos="numeric"` every info has every key, and the outcome is 0 while the game runs, then 1, 2 or 3.
 
-    Campaigns
+    Campaigns:
         With `boats`, an episode is many hunts. The sensors gain the boat being hunted and a *report*: the boat just
         hunted, and the row and column on which its next hunt starts. It is only in a hunt's first observation, which
         the step that ends the hunt before gives, with `hunt_score`, `hunt_outcome` and `hunt_lag` in its info.
         The campaign's `score` is the mean of its hunts'.
 
-    Options
+    Game options:
         `layout`, `keep_largest_pool`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`,
         `false_contact`, `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and
         `map_seeds`. See docs/reference/rules.md.

@@ -41,25 +41,25 @@ class FleetEnv(ParallelEnv):
     One step is a *cycle*: every attacker names a destination, all run blind until the last has arrived, and then
     all take a reading. A sunk attacker stays among the agents, and shares the reward, but its action does nothing.
 
-    Actions
+    Actions:
         As in `PursuitEnv`: `actions="cell"` or `"offset"`.
 
-    Observations
+    Observations:
         `observation="sensors"`: the attacker's own observation in `PursuitEnv`, then 1 while it is afloat.
         `"features"`: its features in `PursuitEnv`, then whether it is afloat, its place in the fleet, and the offset
         and one-hot reading of the nearest other attacker that has a contact.
 
-    Reward
+    Reward:
         The same for all, the change in the pool: -1 a tick, the cost of the cycle's cheapest reading, +50 for the
         kill, and -50 / `n_attackers`, rounded up, for each attacker that is sunk.
 
-    Start
+    Start:
         `reset(options=...)` pins `target` or `waypoint` to a `(row, col)`, and `attackers` to a list of them.
 
-    End
+    End:
         All agents are `terminated` together, and their infos hold `score`, `outcome` and `is_success`.
 
-    Options
+    Game options:
         Those of `PursuitEnv`. With `start="corner"` all start on one cell, and with `"random"` they are spread out.
     """
 
