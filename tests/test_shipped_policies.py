@@ -10,7 +10,7 @@ from baselines.agents.base import UnfitError
 from baselines.agents.neural.agent import SHIPPED, shipped_files, shipped_name
 from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
-from baselines.evaluation.references import read_references
+from baselines.evaluation.references import FOLDER, read_references
 from pursuit_env.tasks import SINGLE_HUNTS, TASKS, task_rules
 
 
@@ -56,6 +56,12 @@ def test_each_first_seed_replays_its_stored_games(env_id, spec):
     reference, policy = read_references(env_id)[spec], baselines.make(spec, gym.make(env_id)).policy
     np.testing.assert_array_equal(reference.curves[0], policy.curve)
     assert reference.steps == policy.steps
+
+
+def test_every_shipped_policy_has_its_results():
+    assert {file.name.removesuffix(".1.npz") for file in SHIPPED.glob("*.1.npz")} == {
+        file.stem for file in FOLDER.iterdir()
+    }
 
 
 def test_an_old_policy_fits_only_the_default_of_a_later_option():
