@@ -173,8 +173,8 @@ class Observer:
         assert self.beliefs is not None
         out, column = self._features(views, "belief"), _features_before_belief(self.rules)
         write_timing(self.beliefs.tracker.tracks, column, out)
-        grids = self.beliefs.grids().reshape(len(views), -1)
-        out[:, column + 2 :][:, : grids.shape[1]] = grids
+        rows, cols = self.rules.rows, self.rules.cols
+        self.beliefs.write_grids(out[:, column + 2 :][:, : rows * cols].reshape(-1, rows, cols))
         return out
 
     def _grid(self, views: Ints, kind: str = "grid") -> Features:
@@ -186,7 +186,7 @@ class Observer:
     def _belief_grid(self, views: Ints) -> Features:
         assert self.beliefs is not None
         out = self._grid(views, "belief_grid")
-        out[:, -1] = self.beliefs.grids()
+        self.beliefs.write_grids(out[:, -1])
         return out
 
 

@@ -10,7 +10,7 @@ from reference import Reference, text_of
 import baselines
 from pursuit_env import ExactBelief
 from pursuit_env.game import waypoint_groups
-from pursuit_env.game.belief import Beliefs
+from pursuit_env.game.belief import Beliefs, belief_bytes
 from pursuit_env.game.tracker import Tracker
 from pursuit_env.tasks import task_rules
 
@@ -175,6 +175,13 @@ def test_an_impossible_history_is_an_error_that_loses_nothing():
     assert np.array_equal(belief.joint(), before)
     belief.update([1, 2, 0, 94])
     assert belief.grid().sum() == pytest.approx(1)
+
+
+def test_the_memory_of_a_map_with_many_groups_is_not_guessed():
+    walls = np.random.default_rng(0).random((15, 30)) < 0.8
+    rows = ["." * 61, *(line for wall in walls for line in ("." + "".join(np.where(wall, "##", "#.")), "." * 61))]
+    rules = task_rules("Pursuit-v0", layout="\n".join(rows))
+    assert belief_bytes(rules) == Beliefs(Tracker(rules, 1, tables=True)).weights.nbytes > 8 * 20 * rules.water
 
 
 def test_the_size_limits():

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .arrays import Flags, Floats, Ints, Records
+from .arrays import Features, Flags, Floats, Ints, Records
 from .belief_turn import MOVING, RESTING, SCALE, advance, note_leaving
 from .jit import Array, Record, inline, int64, kernel, uint32
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
@@ -35,6 +35,7 @@ from .waypoint_groups import (
 MAX_BELIEF_CELLS = MAX_TABLE_CELLS
 _TAKEN, _IMPOSSIBLE, _NO_ROOM = range(3)
 _SPANS_PER_THREAD = 8
+_COUNTED_CELLS = 320  # above this, a guess at a fixed map's groups can be ten times too low, so they are counted
 
 # One thread's room: four rows by group, three sets of totals, and two lists of cells.
 # A plain tuple, because numba is slow to recognise a named one in a call from Python.
@@ -95,6 +96,15 @@ def _count_moves(cells: Array, probabilities: Array, attacker: int, most: int, m
             queued += known > further
 
 
+@inline
+def _mark_route(sea: Sea, start: int, goal: int, marks: Array) -> None:
+    for cell in range(len(sea.cells)):
+        marks[cell] = cell == goal
+    cell = int64(start)
+    while cell != goal:
+        marks[cell], cell = True, next_cell(sea, cell, goal)
+
+
 @kernel
 def _observe_leg(
     rules: Record, sea: Sea, groups: Groups, track: Record, weights: Array, totals: Array, scratch: Scratch
@@ -115,12 +125,14 @@ def _observe_leg(
     seen[here] = killed or dry
 
     turns = turns_within(before.clock, before.alerted, ticks) * (rules.target == ROAMING)
-    current, met, moves, side = by_group[2][: groups.firsts[water]], by_group[3], cell_lists[0], 0
+    current, met, side = by_group[2][: groups.firsts[water]], by_group[3], 0
+    moves, on_route = cell_lists[0], cell_lists[1]
     _copy(weights, current)
     for total in range(3):
         _copy(totals[total], spare_totals[side, total])
     if turns:
-        _count_moves(sea.cells, seen, here, turns, moves, cell_lists[1])
+        _count_moves(sea.cells, seen, here, turns, moves, on_route)
+        _mark_route(sea, before.cell, here, on_route)
         for cell in range(water):
             if moves[cell] <= turns:
                 note_leaving(groups, cell, weights, totals, by_group[side])
@@ -141,9 +153,9 @@ def _observe_leg(
             note_leaving(groups, cell, current, sums, by_group[side])
             if taken < turns_within(before.clock, before.alerted, tick):
                 taken += 1
-                reach = int64(turns - taken)  # a target that is further off cannot give the reading in time
-                advance(groups, sums, by_group[side], moves, reach, current, spare_totals[1 - side], by_group[1 - side])
-                side = 1 - side
+                left = int64(turns - taken)  # a target that is further off cannot give the reading in time
+                leaving, side = by_group[side], 1 - side
+                advance(groups, sums, leaving, moves, left, on_route, current, spare_totals[side], by_group[side])
 
     sums, evidence = spare_totals[side], met_moving + met_resting
     for cell in range(water):
@@ -208,6 +220,8 @@ def belief_bytes(rules: Rules) -> int:
     """About the memory of one belief's weights, with its own routes and groups where it has its own map."""
     if rules.generated:
         return 6 * rules.water**2 + (8 + GROUP.itemsize) * usual_room(rules)
+    if rules.water > _COUNTED_CELLS and rules.has_table and rules.target == "roaming":
+        return 8 * shared_groups(rules)[1].shape[1]
     return 3 * usual_room(rules)  # 12 groups for each cell: open water has 6, and a map full of rocks over 20
 
 
@@ -285,8 +299,12 @@ class Beliefs:
     def grids(self) -> Floats:
         """[slot, row, col]"""
         grids = np.zeros((self.tracker.size, self.tracker.rules.rows, self.tracker.rules.cols))
-        _fill_grids(self.tracker.atlas, self.totals, grids)
+        self.write_grids(grids)
         return grids
+
+    def write_grids(self, out: Floats | Features) -> None:
+        """Write the water of `out[slot, row, col]`."""
+        _fill_grids(self.tracker.atlas, self.totals, out)
 
     def _places(self, slot: int) -> Ints:
         """[cell, waypoint]: the group."""

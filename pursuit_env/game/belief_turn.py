@@ -9,7 +9,7 @@ A turn starts from what is *leaving*: for each group, the probability that a tar
 of its waypoints. That is the moving target's, and the resting target's share, since it first draws a new waypoint.
 """
 
-from .jit import Array, inline, kernel
+from .jit import Array, Record, inline, kernel
 from .waypoint_groups import Groups
 
 SCALE, MOVING, RESTING = range(3)
@@ -27,23 +27,34 @@ def note_leaving(groups: Groups, cell: int, weights: Array, totals: Array, leavi
         leaving[group] = weights[group] * scale + share
 
 
+@inline
+def _fed(record: Record, leaving: Array) -> float:
+    return leaving[record.feeders[0]] + leaving[record.feeders[1]] + leaving[record.feeders[2]]
+
+
 @kernel
 def advance(
-    groups: Groups, totals: Array, leaving: Array, moves: Array, reach: int, weights: Array, new_totals: Array,
-    new_leaving: Array,
+    groups: Groups, totals: Array, leaving: Array, moves: Array, turns_left: int, on_route: Array, weights: Array,
+    new_totals: Array, new_leaving: Array,
 ) -> None:  # fmt: skip
-    """One turn, which also notes what is leaving at the next. It drops a cell whose `moves` are beyond `reach`."""
+    """One turn, which also notes what is leaving at the next. It drops a cell with more `moves` than `turns_left`.
+
+    While turns are left, only a cell that is `on_route` gets its weights and its moving total.
+    """
     water, records = totals.shape[1], groups.groups
     for cell in range(water):
         resting, moving = 0.0, 0.0
-        if moves[cell] <= reach:
+        if moves[cell] <= turns_left:
             arrivals = groups.arrivals[cell]
             resting = totals[RESTING, cell] * (1 / water)  # it drew its own cell
             resting += (leaving[arrivals[0]] + leaving[arrivals[1]]) + (leaving[arrivals[2]] + leaving[arrivals[3]])
-            share = resting * (1 / water)
-            for group in range(groups.firsts[cell], groups.firsts[cell + 1]):
-                feeders = records[group].feeders
-                weight = leaving[feeders[0]] + leaving[feeders[1]] + leaving[feeders[2]]
-                weights[group], new_leaving[group] = weight, weight + share
-                moving += weight * records[group].size
+            share, first, stop = resting * (1 / water), groups.firsts[cell], groups.firsts[cell + 1]
+            if turns_left and not on_route[cell]:
+                for group in range(first, stop):
+                    new_leaving[group] = _fed(records[group], leaving) + share
+            else:
+                for group in range(first, stop):
+                    weight = _fed(records[group], leaving)
+                    weights[group], new_leaving[group] = weight, weight + share
+                    moving += weight * records[group].size
         new_totals[SCALE, cell], new_totals[MOVING, cell], new_totals[RESTING, cell] = moving > 0, moving, resting

@@ -3,7 +3,7 @@
 Take a cell and a waypoint, and the tree of all cells whose route to that waypoint passes through the cell. A target
 draws every waypoint alike, and a reading depends on its cell alone. So two waypoints that have the same tree at a cell
 have the same probability there, after any history. They form a *group*, and a belief holds one number for each: about
-15 for a cell, however large the map. A group's *feeders* are the groups at the roots of its tree's branches.
+15 for a cell on most maps, large or small. A group's *feeders* are the groups at the roots of its tree's branches.
 """
 
 import functools

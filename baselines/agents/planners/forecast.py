@@ -27,7 +27,7 @@ class Forecast(NamedTuple):
     kills: Array  # [destination]: the probability of a kill there
     ghosts: Array  # [destination, direction]: the share of `turns` on that neighbour that the kill would have stopped
     by_group: Array  # what is leaving before and after a turn, and the weights
-    zeros: Array  # [cell]
+    zeros: Array  # [cell]: so that a turn leaves no cell out
 
 
 def new_forecast(
@@ -86,7 +86,7 @@ def foresee(rules: Record, sea: Sea, now: Record, slot: int, forecast: Forecast)
         for total in range(3):
             turns[0, total, cell] = forecast.totals[slot, total, cell]
     horizon = turn_at(now, min(forecast.horizon_ticks, now.pool, longest), len(turns) - 1) * (rules.target == ROAMING)
-    groups, by_group = groups_of(forecast.groups, slot), forecast.by_group
+    groups, by_group, zeros = groups_of(forecast.groups, slot), forecast.by_group, forecast.zeros
     for cell in range(water * (horizon > 0)):
         note_leaving(groups, cell, forecast.weights[slot], turns[0], by_group[0])
     turn, budget = 0, forecast.cell_budget - _drop_negligible(turns[0], forecast.negligible)
@@ -99,7 +99,7 @@ def foresee(rules: Record, sea: Sea, now: Record, slot: int, forecast: Forecast)
                 # It catches a target that is about to leave as well as one that comes, or that draws its own cell.
                 forecast.kills[cell] = probability_of(turns[turn], cell) - turns[turn, RESTING, cell] / water
                 _note_ghosts(sea, groups, cell, leaving, forecast.ghosts[cell])
-        advance(groups, turns[turn], leaving, forecast.zeros, int64(0), by_group[2], turns[turn + 1], next_leaving)
+        advance(groups, turns[turn], leaving, zeros, int64(0), zeros, by_group[2], turns[turn + 1], next_leaving)
         turn += 1
         budget -= _drop_negligible(turns[turn], forecast.negligible)
     for cell in range(water):
