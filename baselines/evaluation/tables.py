@@ -79,7 +79,16 @@ class Table:
             r"\end{tabular}",
         ]
         caption = rf"\caption{{{as_latex(self._method())}}}"
-        return "\n".join([r"\begin{table}", r"\centering\footnotesize", caption, *tabular, r"\end{table}", ""])
+        return "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                caption,
+                *tabular,
+                r"\end{table}",
+                "",
+            ]
+        )
 
     def to_records(self) -> list[dict[str, Any]]:
         """A flat dict for each row, as `pandas.DataFrame` takes. An interval adds `_low` and `_high`."""
