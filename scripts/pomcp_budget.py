@@ -41,4 +41,4 @@ with figure(arguments.out) as (axes,):
     axes.minorticks_off()
     axes.set(xlabel="simulations for each leg", ylabel="mean score, with 95% interval")
     axes.set_title(f"pomcp on {arguments.env}, {arguments.games:,} games")
-    axes.legend(loc="lower left")
+    axes.legend(loc="center left")
