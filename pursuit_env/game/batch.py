@@ -1,10 +1,8 @@
 """A batch of games: the arrays behind every env, and the checks in front of the kernels."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from os import getpid
 from typing import Any
 
 import numpy as np
@@ -16,10 +14,10 @@ from .campaign import HIDEOUT, PROGRESS, Campaigns
 from .leg import GAME, UNPINNED
 from .rules import Rules
 from .sea import Atlas, map_of
+from .threads import Threads
 from .view import HIDDEN_WIDTH, view_bounds
 
 PINS = ("attacker", "target", "waypoint")
-MAX_THREADS = 256
 _WAKING_SLOTS = 640
 _INT64 = np.dtype(np.int64)
 
@@ -82,15 +80,15 @@ class Batch:
             [(rules.record()[0], self.action_count, max_legs or 2**62, when_over, offsets, full_view)], stepping.SETUP
         )
         self._keeps_final_views = when_over == stepping.RESTART_SAME_STEP
-        parts = min(checks.whole_number("threads", threads, 1, MAX_THREADS), size)
+        self._threads = Threads(threads, size)
+        parts = self._threads.count
         # This thread takes a little more, so that the others, which wake late, do not keep it waiting.
         extra = min(_WAKING_SLOTS, size // 8)
         self._spans = list(pairwise([0, *(extra + (size - extra) * part // parts for part in range(1, parts + 1))]))
-        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process, because a fork copies no threads
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy shares the fixed map's table, and starts its own threads."""
-        return vars(self) | {"_pools": {}, "atlas": None if self.rules.has_table else self.atlas}
+        """A copy shares the fixed map's table."""
+        return vars(self) | {"atlas": None if self.rules.has_table else self.atlas}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -107,8 +105,7 @@ class Batch:
         self.episodes["seed"] = seed
 
     def close(self) -> None:
-        if pool := self._pools.pop(getpid(), None):
-            pool.shutdown()
+        self._threads.close()
 
     def start(self, slots: Ints, seeds: Seeds, pins: Mapping[str, Any] | None = None) -> None:
         """Start a game or a campaign in each of some slots. Other keys than PINS are ignored."""
@@ -182,12 +179,9 @@ class Batch:
     def _step_on_threads(self, actions: Ints, results: tuple[Any, ...]) -> int:
         if self._first_refused(actions) >= 0:
             return -1
-        if getpid() not in self._pools:
-            self._pools[getpid()] = ThreadPoolExecutor(len(self._spans) - 1, "pursuit")
         step_games: Any = stepping.step_games
         step = partial(step_games, self.setups, self.atlas, self.games, self.campaigns, actions, *results)
-        others = [self._pools[getpid()].submit(step, *span) for span in self._spans[1:]]
-        return step(*self._spans[0]) + sum(other.result() for other in others)
+        return sum(self._threads.run(step, self._spans))
 
     def _refusal(self, actions: Ints) -> ValueError:
         slot = self._first_refused(actions)
