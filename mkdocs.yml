@@ -54,6 +54,7 @@ nav:
       - reference/planners.md
       - reference/benchmark.md
       - reference/training.md
+      - reference/probes.md
       - reference/sweeps.md
       - reference/play.md
       - reference/evasive.md
@@ -64,6 +65,7 @@ nav:
       - reference/glossary.md
       - reference/architecture.md
   - Studies:
+      - studies/memories.md
       - studies/thesis.md
       - studies/perceptron.md
       - studies/pegasus.md

@@ -1,4 +1,4 @@
-"""Probe the shipped memories and the filters, print the tables of docs/guide/probing.md, and draw its picture.
+"""Probe the shipped memories and the filters, print the tables of docs/studies/memories.md, and draw a game.
 
 python scripts/probe_report.py [hunts] [campaigns]
 """
