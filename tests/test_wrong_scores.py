@@ -54,6 +54,16 @@ def test_an_agent_with_memory_warns_of_a_dropped_state_or_a_false_start(name):
             agent.predict(observation, **slip)
 
 
+@pytest.mark.parametrize(("first", "later"), [(np.ones(64, bool), np.ones(64, bool)), (None, np.arange(64) < 8)])
+def test_a_batch_is_warned_of_flags_that_are_always_up_and_of_a_few_stray_ones(first, later):
+    envs = gym.make_vec("PursuitMurky-v0", 64, autoreset_mode="SameStep")
+    agent = baselines.make("cpfams", envs)
+    actions, state = agent.predict(envs.reset(seed=1)[0], None, first)
+    with pytest.warns(UserWarning, match="middle of a game"):
+        for _ in range(3):
+            actions, state = agent.predict(envs.step(actions)[0], state, later)
+
+
 @pytest.mark.parametrize("name", ["random", "reflex", "ppo"])
 def test_an_agent_without_memory_needs_no_state(name, no_warnings):
     agent, observation, _ = second_decision(name)

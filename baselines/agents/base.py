@@ -40,6 +40,22 @@ def warn_of_dropped_state(name: str) -> None:
     )
 
 
+class StartWatch:
+    """Notices an `episode_start` in the middle of a game.
+
+    SB3's `evaluate_policy` leaves the flag up in each env that it has stopped counting, which harms no score. So a flag
+    that stays up is excused while some other slot has had no false one.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._was_up, self._misled = np.zeros(size, np.bool_), np.zeros(size, np.bool_)
+
+    def sees_a_slip(self, flags: Flags, begins: Flags) -> bool:
+        false, was_up, self._was_up = flags & ~begins, self._was_up, flags.copy()
+        self._misled |= false
+        return bool((false & (~was_up | self._misled.all())).any())
+
+
 @dataclass
 class AgentState:
     """The `state` of `predict`: an agent's mind in each game of a batch."""
@@ -48,6 +64,7 @@ class AgentState:
     tracker: Tracker
     streams: Records  # a random stream for each slot
     own: Any  # what the agent's `new_memory` gave
+    starts: StartWatch
 
 
 class Agent(ABC):
@@ -92,7 +109,7 @@ class Agent(ABC):
             self.rules, size, full_view=self.observation == "state", tables=self.needs_tables, recall=self.recall
         )
         streams = derive_each(offsets + self.seed, _AGENT_STREAM).view(STREAM)
-        return AgentState(self._key(), tracker, streams, self.new_memory(tracker))
+        return AgentState(self._key(), tracker, streams, self.new_memory(tracker), StartWatch(size))
 
     def _key(self) -> tuple[Any, ...]:
         return self.name, self.rules, repr(self.options)
@@ -121,10 +138,8 @@ class Agent(ABC):
         """
         views, single = checked_views(observation, self._view_width, self.observation)
         size = len(views)
-        begins = begins_episode(self.rules, views)
-        fresh = checked_flags("episode_start", episode_start, size) | begins
-        if self.has_memory and (~begins & (fresh | (state is None))).any():
-            warn_of_dropped_state(self.name)
+        begins, flags = begins_episode(self.rules, views), checked_flags("episode_start", episode_start, size)
+        dropped = state is None and not begins.all()
         if state is None:
             state = self.begin(np.arange(self._slots_used, self._slots_used + size, dtype=np.uint64))
             self._slots_used += size
@@ -134,5 +149,7 @@ class Agent(ABC):
             raise ValueError("this state belongs to another agent, or to one with other options or rules")
         elif state.tracker.size != size:
             raise ValueError(f"this state holds {state.tracker.size} games, but there are {size} observations")
-        actions = self.act(state, views, fresh)
+        if self.has_memory and (dropped or state.starts.sees_a_slip(flags, begins)):
+            warn_of_dropped_state(self.name)
+        actions = self.act(state, views, flags | begins)
         return (actions[0] if single else actions), state
