@@ -1,6 +1,5 @@
 """A user's memory model, from its file to a suite's table."""
 
-import dataclasses
 import json
 
 import numpy as np
@@ -123,7 +122,6 @@ def test_a_suite_is_trained_resumed_and_scored(tmp_path, monkeypatch, capsys):
         (lambda: small.evaluate(["mine"]), "has not finished PursuitNoisy-v0"),
         (lambda: small.evaluate(["mine/PursuitNoisy-v0"]), "a run on one task"),
         (lambda: small.evaluate(["ppo-lstm"]), "lacks shipped results of three seeds on .*PursuitCampaign2-v0"),
-        (lambda: dataclasses.replace(small, scale={}).evaluate(["cpfams"]), "cannot be scored yet"),
         (lambda: small.train(out="mine"), "holds a run already"),
         (lambda: small.train(out="mine", resume=True, memory="gru"), "keeps its agent"),
     ]:

@@ -110,3 +110,15 @@ def test_only_the_lstm_depends_on_the_past(name, remembers):
     with_past = agent.predict(observations, state)[0]
     _, state = agent.predict(envs.reset(seed=1000)[0])
     assert (agent.predict(observations, state)[0] != with_past).any() == remembers
+
+
+def test_the_suites_scale_is_frozen_at_the_shipped_ppo():
+    suite = baselines.suite("memory-v0")
+    assert {env_id: np.round(ends, 1).tolist() for env_id, ends in suite.scale.items()} == {
+        "PursuitNoisy-v0": [95.0, 111.1],
+        "PursuitMurky-v0": [124.1, 147.9],
+        "PursuitIslands-v0": [105.5, 147.4],
+        "PursuitCampaign2-v0": [141.3, 194.9],
+        "PursuitCampaign4-v0": [130.2, 194.7],
+    }
+    np.testing.assert_allclose(suite.evaluate(["ppo"]).to_rliable()["ppo"].mean(0), 0, atol=1e-9)

@@ -137,11 +137,6 @@ class Suite:
         An agent is a folder from `train`, a shipped policy's name, which stands for all its training seeds, or any
         other spec that plays every task. `cache` is a folder that keeps finished games.
         """
-        if self.scale.keys() != self.budgets.keys():
-            raise ValueError(
-                f"{self.name} cannot be scored yet: the references that fix its scale, {FLOOR} and {CEILING} on every "
-                "task, are not frozen in this version. `pursuit benchmark --env` scores each task's folder"
-            )
         specs = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
         named = {os.fspath(spec) if isinstance(spec, str | os.PathLike) else _class_name(spec): spec for spec in specs}
         if not named or len(named) < len(specs):
@@ -194,5 +189,5 @@ def _class_name(agent: Any) -> str:
 
 def suite(name: str = "memory-v0") -> Suite:
     """A suite, with `train` and `evaluate`."""
-    budgets, path = BUDGETS[checks.one_of("suite", name, BUDGETS)], scale_file(name)
-    return Suite(name, dict(budgets), json.loads(path.read_text())["scale"] if path.exists() else {})
+    budgets = BUDGETS[checks.one_of("suite", name, BUDGETS)]
+    return Suite(name, dict(budgets), json.loads(scale_file(name).read_bytes())["scale"])
