@@ -109,7 +109,7 @@ def test_bad_options_are_named(bad):
 
 
 def test_the_report_prints_and_plots(tmp_path, capsys):
-    script = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "perceptron_report.py"))
+    script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "perceptron_report.py"))
     script["main"](["--games", "100", "--plots", str(tmp_path)])
     assert "untrained weights: score" in capsys.readouterr().out
     assert sorted(path.name for path in tmp_path.iterdir()) == ["perceptron-calibration.png", "perceptron-hit-rate.png"]
