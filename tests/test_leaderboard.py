@@ -1,6 +1,10 @@
+import re
+
 import baselines
 from baselines.cli import main
+from baselines.evaluation.references import read_references
 from baselines.evaluation.store import Store
+from baselines.experiments import leaderboard_page
 
 TASK = "PursuitMurky-v0"
 
@@ -36,3 +40,19 @@ def test_a_users_agent_stands_beside_ours_in_a_campaign(tmp_path, monkeypatch):
     text = (tmp_path / "board.md").read_text(encoding="utf-8")
     assert text.index("| `cpfams` | 1") < text.index(r"| my\_hold.py:Hold | ")
     assert (tmp_path / "images/board-forgetting.png").exists()
+
+
+def test_the_suites_table_holds_only_agents_with_every_task_and_seed(tmp_path, monkeypatch):
+    monkeypatch.setattr(leaderboard_page, "_picture", lambda *_: None)
+    board = {env_id: read_references(env_id) for env_id in baselines.suite().budgets}
+    board = {
+        env_id: {spec: rows[spec] for spec in ("ppo", "ppo-lstm") if spec in rows} for env_id, rows in board.items()
+    }
+
+    def suite_rows():
+        leaderboard_page.write_leaderboard(page := tmp_path / "board.md", board, 10_000, "pursuit leaderboard")
+        return re.findall(r"^\| (ppo\S*) .*?\| -?0\.00 \[", page.read_text(encoding="utf-8"), re.MULTILINE)
+
+    assert suite_rows() == ["ppo"]
+    del board["PursuitMurky-v0"]["ppo"].runs[2]
+    assert suite_rows() == []

@@ -1,7 +1,7 @@
 """The forgetting curve: an agent's score in a campaign, against the lag of the hunt."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ def forgetting_curve(
     return Table(f"Forgetting curve on {caption_of(rows)}", columns, rows)
 
 
-def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
+def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequence[str] = COLOURS) -> None:
     """First meetings stand apart on the left, and each agent's are carried across as a dotted level."""
 
     def draw(curve: list[dict[str, Any]], key: str, label: str, colour: str) -> None:
@@ -93,7 +93,7 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
     if "reference" in first and all(curve[0]["label"] != first["reference"] for curve in curves):
         draw(curves[0], "reference_score", first["reference"], "black")
     for number, curve in enumerate(curves):
-        draw(curve, "score", curve[0]["label"], COLOURS[number % len(COLOURS)])
+        draw(curve, "score", curve[0]["label"], colours[number % len(colours)])
     axes.set_xscale("log")
     lags = [2**power for power in range(int(np.log2(max(1, curves[0][-1]["mean_lag"]))) + 1)]
     axes.set_xticks([0.5, *lags], ["first\nmeeting", *map(str, lags)])

@@ -18,9 +18,11 @@ from ..evaluation.plots import figure
 from ..evaluation.references import Reference
 from ..evaluation.results import estimate, values_of
 from ..evaluation.text import as_markdown, markdown, percent, processor
-from ..training.curves import draw_curves
+from ..training.curves import colours_of, draw_curves
 from .benchmark import PLANNER, REFERENCE
 from .leaderboard import SLOW_AGENTS, Board
+from .suite_scores import SuiteScores
+from .suites import BUDGETS, SEEDS, suite
 
 WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS)
 _LEVELS = (PLANNER, "reflex", REFERENCE)
@@ -90,6 +92,25 @@ def _same_learner_gaps(board: Board) -> str:
     return markdown(["task", f"`{MEMORYLESS}`", *(f"`{kind}` minus that" for kind in kinds)], lines) if lines else ""
 
 
+def _suite_section(name: str, board: Board, games: int) -> list[str]:
+    """Of the agents that have played the whole suite: the classical references, and policies with all their seeds."""
+    chosen = suite(name)
+    if games != chosen.games or not chosen.budgets.keys() <= board.keys():
+        return []
+    results = {}
+    for spec in dict.fromkeys(spec for env_id in chosen.budgets for spec in board[env_id]):
+        runs = {env_id: board[env_id][spec].runs for env_id in chosen.budgets if spec in board[env_id]}
+        seeds = {len(SEEDS)} if spec in KINDS else {1}
+        if spec in (*KINDS, *_LEVELS) and len(runs) == len(chosen.budgets) and set(map(len, runs.values())) == seeds:
+            results[spec] = runs
+    if not results:
+        return []
+    table = SuiteScores(name, chosen.scale, results).table()
+    table.rows.sort(key=lambda row: -row["mean"].mean)
+    smaller = [f"`{BELIEF}` had smaller budgets than the suite's, and sees the exact belief."] * (BELIEF in results)
+    return [f"## The suite {name}", table.to_markdown().rstrip(), *smaller]
+
+
 def _headroom(env_id: str, rows: dict[str, Reference]) -> list[str]:
     honest = [spec for spec, row in rows.items() if not row.runs[0].cheats and spec not in SLOW_AGENTS]
     if not (rival := next((spec for spec in honest if spec in WITHOUT_MEMORY), None)):
@@ -128,6 +149,7 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
         markdown(
             ["task", "best honest agent", "best with no memory", "headroom"], map(_headroom, board, board.values())
         ),
+        *(part for name in BUDGETS for part in _suite_section(name, board, games)),
         *map(_task_section, board, board.values()),
     ]
     if learning:
@@ -141,18 +163,19 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
 
 
 def _draw_learning(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
-    curves = {spec: row.curves for spec, row in rows.items() if spec in KINDS}
+    curves = {spec: row.curves for spec, row in rows.items() if _kind(spec) in KINDS}
     draw_curves(axes, env_id, curves, {name: rows[name].runs[0].score.mean for name in _LEVELS if name in rows})
 
 
-def _curves_of(rows: dict[str, Reference]) -> list[Reference]:
-    return [row for spec, row in rows.items() if spec in (PLANNER, REFERENCE, *KINDS) or spec not in AGENTS]
+def _curves_of(rows: dict[str, Reference]) -> list[str]:
+    return [spec for spec in rows if spec in (PLANNER, REFERENCE, *KINDS) or spec not in AGENTS]
 
 
 def _draw_forgetting(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
-    order = [PLANNER, REFERENCE, *KINDS, *rows]  # so that an agent keeps its place in every panel
-    drawn = sorted(_curves_of(rows), key=lambda row: order.index(row.runs[0].agent))
-    draw_forgetting(axes, [forgetting_curve([row.runs]).rows for row in drawn])
+    drawn = _curves_of(rows)
+    curves = [forgetting_curve([rows[spec].runs]).rows for spec in drawn]
+    named = [[point | {"label": spec} for point in curve] for spec, curve in zip(drawn, curves, strict=True)]
+    draw_forgetting(axes, named, colours_of(drawn))
 
 
 def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict[str, Reference]], None]) -> str | None:

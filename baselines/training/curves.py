@@ -1,5 +1,7 @@
 """Learning curves."""
 
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,15 @@ from ..evaluation.plots import COLOURS
 from .config import ROLLOUTS_PER_STAGE
 
 _POINTS = 60
+_OWN_COLOURS = dict(zip(KINDS, (*COLOURS[:6], "#882255"), strict=True)) | {"lookahead": "black", "cpfams": "#999999"}
+_SPARE_COLOURS = ("#999933", "#332288", "#44AA99", "#661100")
 _DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
+
+
+def colours_of(specs: Iterable[str]) -> list[str]:
+    """Each of our agents has the same colour in every picture."""
+    spare = itertools.cycle(_SPARE_COLOURS)
+    return [_OWN_COLOURS.get(spec) or next(spare) for spec in specs]
 
 
 def _smoothed(curve: Floats) -> Floats:
@@ -23,8 +33,7 @@ def _smoothed(curve: Floats) -> Floats:
 
 def draw_curves(axes: Any, title: str, curves: dict[str, list[Floats]], levels: dict[str, float]) -> None:
     """A line for each training seed of each kind of policy, and a level line for each other agent."""
-    for kind, of_seeds in curves.items():
-        colour = COLOURS[list(KINDS).index(kind) if kind in KINDS else -1]
+    for (kind, of_seeds), colour in zip(curves.items(), colours_of(curves), strict=True):
         for number, curve in enumerate(of_seeds):
             steps, scores = _smoothed(curve).T
             style = {"color": colour, "linewidth": 1.2, "marker": "." if len(steps) < 10 else ""}
