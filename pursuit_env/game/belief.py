@@ -8,7 +8,7 @@ import numpy as np
 from . import checks
 from .arrays import Features, Flags, Floats, Ints, Records
 from .belief_turn import MOVING, RESTING, SCALE, advance, note_leaving
-from .jit import Array, Record, inline, int64, kernel, uint32
+from .jit import Array, Record, inline, int64, kernel, subroutine, uint32
 from .leg import KILL, OUT_OF_FUEL, RUNNING, SUNK, pool_after
 from .routes import MAX_TABLE_CELLS, next_cell
 from .rules import ROAMING, Rules
@@ -105,7 +105,7 @@ def _mark_route(sea: Sea, start: int, goal: int, marks: Array) -> None:
         marks[cell], cell = True, next_cell(sea, cell, goal)
 
 
-@kernel
+@subroutine
 def _observe_leg(
     rules: Record, sea: Sea, groups: Groups, track: Record, weights: Array, totals: Array, scratch: Scratch
 ) -> bool:

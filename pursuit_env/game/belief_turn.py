@@ -9,7 +9,7 @@ A turn starts from what is *leaving*: for each group, the probability that a tar
 of its waypoints. That is the moving target's, and the resting target's share, since it first draws a new waypoint.
 """
 
-from .jit import Array, Record, inline, kernel
+from .jit import Array, Record, inline, subroutine
 from .waypoint_groups import Groups
 
 SCALE, MOVING, RESTING = range(3)
@@ -32,7 +32,7 @@ def _fed(record: Record, leaving: Array) -> float:
     return leaving[record.feeders[0]] + leaving[record.feeders[1]] + leaving[record.feeders[2]]
 
 
-@kernel
+@subroutine
 def advance(
     groups: Groups, totals: Array, leaving: Array, moves: Array, turns_left: int, on_route: Array, weights: Array,
     new_totals: Array, new_leaving: Array,

@@ -1,9 +1,11 @@
 """How numba compiles for this package, so that a first start is short and not silent."""
 
+import gc
 import sys
 import time
 from typing import Any
 
+from numba import types
 from numba.core import codegen, compiler
 
 _SILENT_SECONDS = 1.5
@@ -34,9 +36,13 @@ _notice = _Notice()
 class KernelCompiler(compiler.Compiler):
     def compile_extra(self, func: Any) -> Any:
         _notice.step(1)
+        collecting = gc.isenabled()
+        gc.disable()  # the collector would spend a twentieth of the time on objects that are still in use
         try:
             return super().compile_extra(func)
         finally:
+            if collecting:
+                gc.enable()
             _notice.step(-1)
 
 
@@ -63,3 +69,14 @@ class InlineCompiler(KernelCompiler):
         result = result._replace(entry_point=result.library.__sizeof__)  # only a key, but it must be a builtin method
         state.targetctx.insert_user_function(result.entry_point, result.fndesc, [result.library])
         return result
+
+
+def _widened(argument: Any) -> Any:
+    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument
+
+
+def share_integer_types(dispatcher: Any) -> Any:
+    """Compile a function once for all signed integers. numba would do so for each width, and for each constant."""
+    if typed := getattr(dispatcher, "get_call_template", None):  # not under NUMBA_DISABLE_JIT
+        dispatcher.get_call_template = lambda args, kws: typed(tuple(map(_widened, args)), kws)
+    return dispatcher

@@ -12,7 +12,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from .cache import enable_cache
-from .compiler import InlineCompiler, KernelCompiler
+from .compiler import InlineCompiler, KernelCompiler, share_integer_types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,13 +25,27 @@ uint32: Any = np.uint32
 # Each decorator also states fastmath and forceinline, or a function would inherit them from its first caller.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {"nogil": True, "forceinline": False, "pipeline_class": KernelCompiler, **_OPTIONS}
+_ANY_ORDER = {"reassoc", "contract", "nsz"}
+
+
+def _part_of_callers(function: Function, forceinline: bool, fastmath: Any) -> Function:
+    options = {"forceinline": forceinline, "fastmath": fastmath, "no_cpython_wrapper": True, **_OPTIONS}
+    return share_integer_types(njit(pipeline_class=InlineCompiler, **options)(function))
 
 
 def inline(function: Function) -> Function:
     """A small function, copied into the compiled code that calls it. Python cannot call it."""
-    return njit(forceinline=True, no_cpython_wrapper=True, fastmath=False, pipeline_class=InlineCompiler, **_OPTIONS)(
-        function
-    )
+    return _part_of_callers(function, forceinline=True, fastmath=False)
+
+
+def subroutine(function: Function) -> Function:
+    """A large function that only compiled code calls. A kernel in its place would be optimised again in each caller."""
+    return _part_of_callers(function, forceinline=False, fastmath=False)
+
+
+def simd_subroutine(function: Function) -> Function:
+    """A subroutine whose sums may be reordered, so its last digits can differ between processors."""
+    return _part_of_callers(function, forceinline=False, fastmath=_ANY_ORDER)
 
 
 def kernel(function: Function) -> Function:
@@ -40,5 +54,5 @@ def kernel(function: Function) -> Function:
 
 
 def simd_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so its last digits can differ between processors."""
-    return enable_cache(njit(fastmath={"reassoc", "contract", "nsz"}, **_KERNEL_OPTIONS)(function))
+    """A kernel whose sums may be reordered."""
+    return enable_cache(njit(fastmath=_ANY_ORDER, **_KERNEL_OPTIONS)(function))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .jit import Array, inline, int64, kernel, uint32
+from .jit import Array, inline, int64, kernel, subroutine, uint32
 from .routes import next_cell, route_length
 from .rules import Rules
 from .sea import LAND, Sea, own_or_shared, sea_of
@@ -84,7 +84,7 @@ def _feeder(sea: Sea, firsts: Array, cell: int, key: int, direction: int) -> Any
     return int64(firsts[sea.cells[cell].neighbours[direction]]) + rank if rank >= 0 else NO_GROUP
 
 
-@kernel
+@subroutine
 def find_groups(sea: Sea, groups: Groups, workspace: Workspace) -> bool:
     """Gives False if there are more than `groups` has room for. The sea needs its table of routes."""
     found, lists = workspace

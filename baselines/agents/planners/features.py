@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, Record, inline, kernel, simd_kernel
+from pursuit_env.game.jit import Array, Record, inline, simd_subroutine, subroutine
 from pursuit_env.game.leg import KILL_BONUS
 from pursuit_env.game.routes import route_length
 from pursuit_env.game.rules import ROAMING
@@ -37,7 +37,7 @@ def _detection_at(rules: Record, distance: int) -> Any:
     return max(0.0, rules.detection - rules.detection_decay * distance)
 
 
-@kernel
+@subroutine
 def describe_task(rules: Record, sea: Sea, features: Array) -> None:
     """The features that never change in a hunt. The sensors are measured on the map, from a few of its cells."""
     water = len(sea.cells)
@@ -73,7 +73,7 @@ def describe_task(rules: Record, sea: Sea, features: Array) -> None:
     features[15] = rules.sonar_range == 0
 
 
-@simd_kernel
+@simd_subroutine
 def describe_belief(
     rules: Record, cells: Array, weights: Array, first: int, stop: int, pool: int, clock: int, alerted: bool,
     features: Array,

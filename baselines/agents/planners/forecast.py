@@ -6,7 +6,7 @@ import numpy as np
 
 from pursuit_env.game.belief import Beliefs
 from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.jit import Array, Record, inline, int64, kernel, subroutine
 from pursuit_env.game.leg import leg_ticks
 from pursuit_env.game.rules import ROAMING
 from pursuit_env.game.sea import LAND, Atlas, Sea, sea_of, square_of
@@ -74,7 +74,7 @@ def _drop_negligible(totals: Array, negligible: float) -> int:
     return left
 
 
-@kernel
+@subroutine
 def foresee(rules: Record, sea: Sea, now: Record, slot: int, forecast: Forecast) -> int:
     """Fill the forecast for one slot, and give its last turn."""
     water, turns, longest = len(sea.cells), forecast.turns, 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pursuit_env.game.belief_turn import MOVING, RESTING, probability_of
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.jit import Array, Record, inline, int64, subroutine
 from pursuit_env.game.leg import KILL, RUNNING, SUNK, leg_ticks, pool_after
 from pursuit_env.game.routes import next_cell
 from pursuit_env.game.rules import ROAMING
@@ -75,7 +75,7 @@ def _note_contact(scratch: Scratch, reading: int, index: int, weight: float) -> 
     scratch.spans[reading, 0], scratch.spans[reading, 1] = min(scratch.spans[reading, 0], index), index + 1
 
 
-@kernel
+@subroutine
 def _look_from(rules: Record, sea: Sea, goal: int, totals: Array, likely: Array, scratch: Scratch) -> int:
     """Fill the cells, and the weights of each real contact. Gives the padded number of cells."""
     count, stop, here = int64(likely[-1]), _padded(int64(likely[-1])), sea.cells[goal]
@@ -137,7 +137,7 @@ def _run(
     return sunk, score
 
 
-@kernel
+@subroutine
 def leg_score(
     rules: Record, sea: Sea, now: Record, goal: int, forecast: Forecast, last_turn: int, network: ValueNetwork,
     scratch: Scratch, features: Array,

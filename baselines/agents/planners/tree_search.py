@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.jit import Array, Record, inline, int64, kernel, subroutine
 from pursuit_env.game.leg import GAME, KILL, RUNNING, play_leg, pool_after, seed_game
 from pursuit_env.game.random_streams import STREAM, below, random_word, uniform
 from pursuit_env.game.routes import cell_after, route_length
@@ -110,7 +110,7 @@ def _select(moves: Array, exploration: float) -> int:
     return best
 
 
-@kernel
+@subroutine
 def _play(rules: Record, sea: Sea, game: Record, goal: int) -> None:
     play_leg(rules, sea, game, goal)
 

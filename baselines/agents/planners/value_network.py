@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, inline, simd_kernel
+from pursuit_env.game.jit import Array, inline, simd_subroutine
 from pursuit_env.game.leg import KILL_BONUS
 
 from .features import FEATURES, TASK_FEATURES
@@ -46,13 +46,13 @@ def _softsign(units: Array) -> None:
         units[unit] /= np.float32(1) + abs(units[unit])
 
 
-@simd_kernel
+@simd_subroutine
 def take_task(network: ValueNetwork, features: Array, units: Array) -> None:
     """Do the work on the task's features once, for all the beliefs that follow."""
     _layer(network.first, features, 0, TASK_FEATURES, network.first[FEATURES], units[0])
 
 
-@simd_kernel
+@simd_subroutine
 def expected_score(network: ValueNetwork, features: Array, pool: int, units: Array) -> float:
     first, second = units[1], units[2][: network.second.shape[1]]
     _layer(network.first, features, TASK_FEATURES, FEATURES, units[0], first)
