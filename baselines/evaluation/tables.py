@@ -42,7 +42,8 @@ class Table:
             if value is None or not column.spec:
                 return words("" if value is None else str(value))
             if isinstance(value, Interval):
-                return figures(format(Interval(*(column.scale * end for end in value)), column.spec))
+                scaled = Interval(*(column.scale * end for end in value))
+                return figures(format(scaled if math.isfinite(scaled.high) else scaled.mean, column.spec))
             return figures(format(column.scale * value, column.spec))
 
         lines = [[cell(row.get(column.key), column) for column in self.columns] for row in self.rows]
@@ -64,7 +65,7 @@ class Table:
         """A `table` that needs no package."""
 
         def figures(text: str) -> str:
-            numbers = text.replace(", ", ";").replace(",", "{,}").replace(";", ", ").replace("inf", r"\infty")
+            numbers = text.replace(", ", ";").replace(",", "{,}").replace(";", ", ")
             return " ".join(f"${part}$" for part in numbers.replace("%", r"\%").split(" ", 1))
 
         header, *lines = (" & ".join(cells) + r" \\" for cells in self._cells(as_latex, figures))

@@ -65,8 +65,9 @@ class SuiteScores:
             row = {"suite": self.suite} | {key: marked[key] for key in ("agent", "label", "caveat", "training_seeds")}
             row |= aggregates(scores) | dict(zip(self.scale, scores.mean(0).tolist(), strict=True))
             rows.append(row | {f"{task}_score": estimate("score", tasks[task]) for task in self.scale})
-        columns = [Column("label", "agent"), Column("mean", "mean", ".2f"), Column("iqm", "interquartile mean", ".2f")]
-        columns += [Column(task, task.removeprefix("Pursuit").removesuffix("-v0"), ".2f") for task in self.scale]
+        titles = {"mean": "mean", "iqm": "interquartile mean"}
+        titles |= {task: task.removeprefix("Pursuit").removesuffix("-v0") for task in self.scale}
+        columns = [Column("label", "agent"), *(Column(key, title, "z.2f") for key, title in titles.items())]
         notes = ["Memoryless PPO scores 0 and lookahead 1. Intervals are a stratified bootstrap over training seeds."]
         if any(row["training_seeds"] == 1 for row in rows):
             notes.append("One seed, or none, gives no interval.")
