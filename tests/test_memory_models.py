@@ -26,7 +26,7 @@ def test_a_built_in_model_passes_the_checks_on_a_users(kind):
     check_model(MODELS[kind](INPUTS), INPUTS)
 
 
-@pytest.mark.parametrize("kind", MODELS.keys() - {"ppo-stack"})
+@pytest.mark.parametrize("kind", sorted(MODELS.keys() - {"ppo-stack"}))
 def test_the_fused_layers_match_autograd_in_double_precision(kind):
     (inputs, starts), fused = sequence(), MODELS[kind](INPUTS, size=22)
     with torch.no_grad():
