@@ -41,7 +41,7 @@ def test_other_hunts_get_columns_of_their_own_and_no_difference(cpfams):
     lines = str(baselines.table([cpfams, other], reference=cpfams)).splitlines()
     assert lines[2].split()[:4] == ["agent", "task", "games", "seed"]
     assert json.loads(baselines.table([other]).to_json())[0]["score_low"] is None  # one game has no interval
-    assert "[" not in str(baselines.table([other])).splitlines()[3]
+    assert "inf" not in str(baselines.table([other]))
     for mistake in lambda: baselines.table([[cpfams, other]]), lambda: baselines.table([cpfams], reference=other):
         with pytest.raises(ValueError, match="different hunts"):
             mistake()
