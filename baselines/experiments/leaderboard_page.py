@@ -136,7 +136,8 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
         "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
         "and its intervals cover both seeds and games.\n"
         f"- Times are processor time on one core ({processor()}), with the games played in batches. A trained "
-        "policy's row may come from its stored results, which were timed when it was trained.",
+        "policy's row may come from its stored results, which were timed when it was trained, perhaps on another "
+        "processor. Do not compare models by those times: on a busy machine they have swollen tenfold.",
         "## What memory is worth",
     ]
     if gaps := _same_learner_gaps(board):
