@@ -12,6 +12,7 @@ import baselines
 from baselines.evaluation.text import markdown
 from baselines.experiments.suites import BUDGETS
 from baselines.training.config import checked_settings
+from baselines.training.folders import CONFIG_NAME
 from pursuit_env.tasks import task_rules
 
 AGENTS = ("ppo", "ppo-mingru")
@@ -33,7 +34,7 @@ def line(agent: str, env_id: str, folder: Path) -> list[str]:
             settings={name: defaults[name] * factor},
             seeds=[1],
             out=out,
-            resume=(out / "run.json").exists(),
+            resume=(out / CONFIG_NAME).exists(),
         )
         cells.append(f"{baselines.evaluate(run, env_id, **HUNTS).score.mean - shipped.score.mean:+.1f}")
     return cells

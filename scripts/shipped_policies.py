@@ -21,6 +21,7 @@ from baselines.agents.neural.policy_file import read_policy
 from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, Reference, read_references, write_reference
 from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, SEEDS, scale_file
 from baselines.training.config import TrainingConfig
+from baselines.training.folders import CONFIG_NAME
 from pursuit_env import __version__
 from pursuit_env.files import replacing
 
@@ -80,7 +81,7 @@ def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
         if not (file := finished_policy(name, seed := missing[0], folder)):
             if not trains:
                 return
-            begun = (folder / "run.json").exists()
+            begun = (folder / CONFIG_NAME).exists()
             baselines.train(**arguments, seeds=missing[:workers], out=folder, resume=begun, workers=workers)
             continue
         if file.parent != SHIPPED and (seed == SEEDS[0] or arguments["agent"] in WITH_EVERY_SEED):
