@@ -2,6 +2,7 @@
 
     python scripts/shipped_policies.py [--workers 3] [ROW ...]
     python scripts/shipped_policies.py --list
+    python scripts/shipped_policies.py --retime [ROW ...]
     python scripts/shipped_policies.py --freeze memory-v0
 
 Each seed ships as soon as it has had the whole budget, so a row may have fewer than three for a while. A seed that the
@@ -10,6 +11,7 @@ files in baselines/agents/shipped and its references/. Each policy is the last c
 """
 
 import argparse
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -94,6 +96,16 @@ def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
         print(f"seed {seed}: {result}", flush=True)
 
 
+def retime(name: str) -> None:
+    """Give every seed the first one's time a decision on this machine: they differ in their weights alone."""
+    if (reference := stored(name)).runs:
+        played = baselines.evaluate(spec_of(name), ROWS[name]["env_id"], games=GAMES, seed=TEST_SEED)
+        seconds = played.decision_seconds / played.steps.sum()
+        runs = [dataclasses.replace(run, decision_seconds=seconds * run.steps.sum()) for run in reference.runs]
+        write_reference(FOLDER / f"{name}.npz", reference._replace(runs=runs))
+        print(f"{name}: {1e6 * seconds:.1f} µs a decision", flush=True)
+
+
 def freeze(suite: str, workers: int) -> None:
     """Fix a suite's scale, once."""
     if scale_file(suite).exists():
@@ -119,6 +131,7 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=Path("runs/shipped"))
     parser.add_argument("--list", action="store_true", help="print the rows that are still to do")
     parser.add_argument("--finished", action="store_true", help="train nothing, and ship the seeds that have finished")
+    parser.add_argument("--retime", action="store_true", help="train nothing, and time the stored results again")
     parser.add_argument("--freeze", choices=BUDGETS, help="fix that suite's scale")
     given = parser.parse_args()
     if unknown := set(given.rows) - ROWS.keys():
@@ -126,7 +139,9 @@ if __name__ == "__main__":
     if given.freeze:
         freeze(given.freeze, given.workers)
     for name in [] if given.freeze else given.rows or ROWS:
-        if not given.list:
+        if given.retime:
+            retime(name)
+        elif not given.list:
             ship(name, given.folder / name, given.workers, not given.finished)
         elif missing := SEEDS[len(stored(name).runs) :]:
             print(f"{name}: seeds {missing} of {ROWS[name]}")

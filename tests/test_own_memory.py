@@ -2,9 +2,12 @@
 
 import json
 
+import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from common import python
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import baselines
 from baselines import train
@@ -56,6 +59,32 @@ def test_a_users_cell_learns_what_no_memoryless_policy_can():
         gains[memory] = later - first
     assert gains["cells.py:Cell"] > 25
     assert abs(gains["none"]) < 3
+
+
+def test_a_model_trains_and_plays_on_one_thread_and_the_callers_threads_come_back(monkeypatch):
+    """A decision's time would otherwise leave out the other threads' work, or count the wait for them."""
+
+    def threads():
+        return torch.get_num_threads(), max(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+
+    def noting(*arguments):
+        seen.append(threads())
+        return lerp(*arguments)
+
+    lerp, before, seen = torch.lerp, torch.get_num_threads(), []
+    monkeypatch.setattr(torch, "lerp", noting)
+    torch.set_num_threads(2)
+    try:
+        with threadpool_limits(2, "blas"):
+            run = train(memory="cells.py:Cell", steps=32, settings=TINY)
+            assert (1, 1) in seen
+            agent = baselines.make(run, gym.make("Pursuit-v0"))
+            seen.clear()
+            baselines.evaluate(agent, games=2)
+            assert seen[-1] == (1, 1)
+            assert threads() == (2, 2)
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_the_run_spreads_over_workers_and_opens_in_another_process(tmp_path, cells):

@@ -19,6 +19,7 @@ from ..agents.sb3_models import takes_masks
 from . import env_games
 from .games import Games, NativeGames
 from .randomness import seeded_globals
+from .threads import one_thread
 from .wrapping import wrapped_games
 
 _warmed: set[str] = set()
@@ -140,6 +141,7 @@ def play(player: Player, seeds: Seeds, watcher: Watcher | None = None) -> Played
     """One job. What it gives depends on nothing but its arguments."""
     with ExitStack() as context:
         if player.is_native:
+            context.enter_context(one_thread())
             _warm_up(player, seeds)
         else:
             context.enter_context(blaming(f"the agent {player.name!r}"))

@@ -21,6 +21,7 @@ from ..agents.neural.interface import check_model, check_unchanged, fingerprint,
 from ..agents.neural.network import width_for
 from ..agents.neural.policy_file import MAX_BYTES, SavedPolicy, rules_summary
 from ..evaluation.randomness import seeded_globals
+from ..evaluation.threads import one_thread
 from .checkpoints import curve_of, packed, unpacked
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .env import Episodes, TrainingEnv
@@ -83,9 +84,7 @@ class _Rollouts(BaseCallback):
 
 @contextmanager
 def _small_network_arithmetic() -> Iterator[None]:
-    """More threads only slow networks this small, and so do the denormal probabilities of ruled-out actions."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
+    """The denormal probabilities of ruled-out actions would slow it."""
     torch.set_flush_denormal(True)
     # Once glibc has freed a block this large, it stops handing each batch's tensors back to the system.
     np.empty(30 << 20, np.uint8)
@@ -93,7 +92,6 @@ def _small_network_arithmetic() -> Iterator[None]:
         yield
     finally:
         torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
 
 
 def _memory_maker(config: TrainingConfig) -> Any:
@@ -178,7 +176,7 @@ def train_stage(
     """With no rollouts, it only makes the checkpoint's policy and curve again."""
     saved = unpacked(checkpoint) if checkpoint else {}
     stage_seed = int(seed_series(seed, "training", saved.get("steps", 0), 1)[0]) % 2**32
-    with seeded_globals(stage_seed), _small_network_arithmetic():
+    with seeded_globals(stage_seed), one_thread(), _small_network_arithmetic():
         model: Any = restored_model(config, stage_seed, saved, device)
         notes = _Rollouts(config, model.env)
         most = (ROLLOUTS_PER_STAGE if rollouts is None else rollouts) * config.rollout_steps
