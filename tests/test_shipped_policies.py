@@ -50,12 +50,30 @@ def test_each_file_holds_what_its_name_says():
 @pytest.mark.parametrize(("env_id", "spec"), [(env_id, spec) for env_id in TASKS for spec in read_references(env_id)])
 def test_each_first_seed_replays_its_stored_games(env_id, spec):
     stored, played = baselines.references(env_id, games=60)[spec], baselines.evaluate(spec, env_id, games=60)
-    assert [run.training_seed for run in stored] == [1, 2, 3][: len(stored)]
+    assert [run.training_seed for run in stored] == [1, 2, 3]
     for name in "seeds", "scores", "outcomes", "steps", "lags", "caveat":
         np.testing.assert_array_equal(getattr(stored[0], name), getattr(played, name))
     reference, policy = read_references(env_id)[spec], baselines.make(spec, gym.make(env_id)).policy
     np.testing.assert_array_equal(reference.curves[0], policy.curve)
     assert reference.steps == policy.steps
+
+
+def test_each_reference_model_has_had_the_suites_whole_budgets():
+    for env_id, budget in baselines.suite("memory-v0").budgets.items():
+        stored = read_references(env_id)
+        assert "ppo-belief" in stored
+        for spec in "ppo", "ppo-stack", "ppo-gru", "ppo-mingru", "ppo-transformer":
+            assert 0 <= budget - stored[spec].steps < 8192, (env_id, spec)  # whole rollouts
+
+
+def test_two_boats_show_recall_with_a_memory_and_none_without():
+    stored = baselines.references("PursuitCampaign2-v0")
+    lags, gains = stored["ppo"][0].lags, {}
+    for spec, runs in stored.items():
+        scores = np.array([run.scores for run in runs])
+        gains[spec] = scores[:, lags >= 2].mean() - scores[:, lags == 0].mean()
+    assert min(gains["ppo-gru"], gains["ppo-mingru"]) >= 40
+    assert gains["ppo"] < 3
 
 
 def test_every_shipped_policy_has_its_results():
