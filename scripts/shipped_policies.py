@@ -5,9 +5,9 @@
     python scripts/shipped_policies.py --retime [ROW ...]
     python scripts/shipped_policies.py --freeze memory-v0
 
-Each seed ships as soon as it has had the whole budget, so a row may have fewer than three for a while. A seed that the
-package holds is skipped, and one that runs/shipped holds in part goes on from there. To make a row again, delete its
-files in baselines/agents/shipped and its references/. Each policy is the last checkpoint of its seed: none is picked.
+Each seed ships as soon as it has had the whole budget. A seed that the package holds is skipped, and one that
+runs/shipped holds in part goes on from there. To make a row again, delete its files in baselines/agents/shipped and
+its references/. Each policy is the last checkpoint of its seed: none is picked.
 """
 
 import argparse

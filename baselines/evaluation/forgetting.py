@@ -99,4 +99,5 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequ
     axes.set_xticks([0.5, *lags], ["first\nmeeting", *map(str, lags)])
     axes.minorticks_off()
     axes.set(title=first["task"], xlabel="lag: hunts since the boat was last hunted", ylabel="mean score")
-    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, -0.25), ncols=2)
+    # The pad is in letters' heights, so the legend clears the label however far its rows squeeze the axes.
+    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=5.5, ncols=2)

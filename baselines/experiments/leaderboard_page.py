@@ -135,9 +135,9 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
         "- Brackets hold 95% intervals, and differences are paired hunt by hunt.\n"
         "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
         "and its intervals cover both seeds and games.\n"
-        f"- Times are processor time on one core ({processor()}), with the games played in batches. A shipped "
-        "policy's time is stored with its results, and is of this processor only if "
-        "`scripts/shipped_policies.py --retime` ran here first.",
+        f"- Times are processor time on one core ({processor()}), with the games played in batches. On a shared "
+        "machine they vary about twofold between runs. A shipped policy's time is stored with its results, and is of "
+        "this processor only if `scripts/shipped_policies.py --retime` ran here first.",
         "## What memory is worth",
     ]
     if gaps := _same_learner_gaps(board):
