@@ -11,6 +11,7 @@ from baselines.agents.neural.agent import SHIPPED, shipped_files, shipped_name
 from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
 from baselines.evaluation.references import FOLDER, read_references
+from baselines.evaluation.results import estimate
 from pursuit_env.tasks import SINGLE_HUNTS, TASKS, task_rules
 
 
@@ -70,8 +71,7 @@ def test_two_boats_show_recall_with_a_memory_and_none_without():
     stored = baselines.references("PursuitCampaign2-v0")
     lags, gains = stored["ppo"][0].lags, {}
     for spec, runs in stored.items():
-        scores = np.array([run.scores for run in runs])
-        gains[spec] = scores[:, lags >= 2].mean() - scores[:, lags == 0].mean()
+        gains[spec] = estimate("score", runs, where=lags >= 2).mean - estimate("score", runs, where=lags == 0).mean
     assert min(gains["ppo-gru"], gains["ppo-mingru"]) >= 40
     assert gains["ppo"] < 3
 
