@@ -84,7 +84,7 @@ class _Rollouts(BaseCallback):
 
 @contextmanager
 def _small_network_arithmetic() -> Iterator[None]:
-    """The denormal probabilities of ruled-out actions would slow it."""
+    """The denormal probabilities of ruled-out actions would slow training."""
     torch.set_flush_denormal(True)
     # Once glibc has freed a block this large, it stops handing each batch's tensors back to the system.
     np.empty(30 << 20, np.uint8)
