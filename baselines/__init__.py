@@ -2,13 +2,13 @@
 
 from .agents.loader import make
 from .agents.registry import register
-from .evaluation.comparison import Comparison, compare
-from .evaluation.forgetting import forgetting_curve
 from .evaluation.protocol import evaluate
 from .evaluation.references import references
-from .evaluation.results import Result
-from .evaluation.tables import Table, table
-from .evaluation.wiping import wipe_curve
+from .evaluation.reports.forgetting import forgetting_curve
+from .evaluation.reports.tables import Table, table
+from .evaluation.reports.wiping import wipe_curve
+from .evaluation.statistics.comparison import Comparison, compare
+from .evaluation.statistics.results import Result
 from .experiments.suites import suite
 from .probing.collecting import collect
 from .probing.fitting import probe

@@ -12,13 +12,11 @@ from .agents.fleets.registry import FLEETS, check_defaults, make
 from .agents.loader import users_model
 from .agents.player import Player
 from .agents.registry import USERS_AGENTS
-from .evaluation.jobs import Evaluation
+from .evaluation.playing.jobs import Evaluation
 from .evaluation.protocol import results_of
-from .evaluation.results import Result
+from .evaluation.statistics.results import Result
 
-__all__ = ["FleetResult", "evaluate", "make"]
-
-FleetResult = Result
+__all__ = ["evaluate", "make"]
 
 
 def evaluate(

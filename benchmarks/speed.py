@@ -22,7 +22,7 @@ import numpy as np
 
 import baselines
 import pursuit_env
-from baselines.evaluation.text import processor
+from baselines.evaluation.reports.text import processor
 
 ROUNDS = 7
 

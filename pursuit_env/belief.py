@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .game.arrays import Flags, Floats, Ints
-from .game.belief import Beliefs, check_belief_fits
+from .game.belief.posterior import Beliefs, check_belief_fits
+from .game.belief.tracker import Tracker, checked_flags, checked_views
 from .game.checks import fits_in_memory
 from .game.sea import map_of
-from .game.tracker import Tracker, checked_flags, checked_views
 from .game.view import READING, begins_episode, sensor_width, view_bounds
 from .tasks import base_env
 

@@ -9,6 +9,7 @@ from .game import checks
 from .game.actions import checked_action
 from .game.arrays import Flags, Floats, Ints
 from .game.batch import Batch, GameOverError, checked_cell
+from .game.belief.tracker import UNKNOWN, Tracker, checked_views
 from .game.leg import GAME, RUNNING, UNPINNED
 from .game.queries import fill_cells, fill_likelihoods, fill_route_lengths, land_of, route_squares
 from .game.random_streams import seed_word
@@ -17,7 +18,6 @@ from .game.sea import Atlas
 from .game.sensors import READINGS
 from .game.simulation import FINE, move_targets, start_states, step_states
 from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, reseed_game, start_on_own_map, step_one
-from .game.tracker import UNKNOWN, Tracker, checked_views
 from .game.view import BOAT, SENSOR_WIDTH, sensor_width
 from .state import Square, State, capture, restore
 from .state_batch import FIELDS, STATE_BYTES, Chart, States, blank_fields, kernel_array

@@ -9,13 +9,13 @@ from gymnasium import spaces
 
 from .game import checks
 from .game.arrays import Features, Flags, Ints
-from .game.belief import Beliefs, belief_bytes, check_belief_fits
-from .game.features import write_campaign_features, write_features, write_timing
-from .game.inputs import Inputs, input_bounds
-from .game.planes import boat_bits, plane_count, write_planes
+from .game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
+from .game.belief.tracker import Tracker, track_bytes
+from .game.encoding.features import write_campaign_features, write_features, write_timing
+from .game.encoding.inputs import Inputs, input_bounds
+from .game.encoding.planes import boat_bits, plane_count, write_planes
 from .game.rules import Rules
 from .game.sensors import READINGS
-from .game.tracker import Tracker, track_bytes
 from .game.view import sensor_views, view_bounds
 
 _PLAIN, _WITH_BELIEF = {"sensors", "state"}, {"belief", "belief_grid"}

@@ -21,7 +21,7 @@ from .drawing.scene import (
 )
 from .game import checks
 from .game.batch import Batch
-from .game.belief import Beliefs
+from .game.belief.posterior import Beliefs
 from .game.leg import OUTCOMES
 from .game.queries import land_of, route_squares
 from .game.sea import map_of

@@ -8,13 +8,13 @@ import numpy as np
 from .game import checks
 from .game.arrays import Floats, Records
 from .game.batch import PINS, Batch, checked_cell
-from .game.belief import Beliefs
+from .game.belief.posterior import Beliefs
+from .game.belief.tracker import TRACK, Tracker
 from .game.campaign import HIDEOUT, PROGRESS
 from .game.leg import GAME, KILL_BONUS, RUNNING
 from .game.rules import Rules
 from .game.sea import Atlas, map_of
 from .game.target import TURN_EVERY
-from .game.tracker import TRACK, Tracker
 
 Square = tuple[int, int]
 

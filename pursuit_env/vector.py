@@ -14,7 +14,7 @@ from .game import checks, stepping
 from .game.actions import ACTIONS
 from .game.arrays import Flags, Floats, Seeds
 from .game.batch import Batch, Step, game_bytes
-from .game.belief import check_belief_fits
+from .game.belief.posterior import check_belief_fits
 from .game.random_streams import seed_word
 from .game.rules import Rules
 from .game.stepping import RESTARTED, TERMINATED, TRUNCATED

@@ -19,8 +19,8 @@ from random_tasks import (
 )
 
 import baselines
-from baselines.evaluation.tables import Column, Table
-from pursuit_env.game.belief import MAX_BELIEF_CELLS
+from baselines.evaluation.reports.tables import Column, Table
+from pursuit_env.game.belief.posterior import MAX_BELIEF_CELLS
 
 RIVALS = ("exact-map", "cpfams")
 FEWEST_HUNTS, MOST_HUNTS = 24, 1000

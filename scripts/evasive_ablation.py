@@ -11,10 +11,10 @@ import numpy as np
 
 from baselines.agents.player import Player
 from baselines.agents.registry import build
-from baselines.evaluation.jobs import Evaluation, game_seeds
+from baselines.evaluation.playing.jobs import Evaluation, game_seeds
 from baselines.evaluation.protocol import results_of
-from baselines.evaluation.results import estimate
-from baselines.evaluation.text import aligned, percent
+from baselines.evaluation.reports.text import aligned, percent
+from baselines.evaluation.statistics.results import estimate
 from pursuit_env.game.batch import Batch
 from pursuit_env.game.evasive.character import GOALS, Character
 from pursuit_env.game.rules import Rules

@@ -21,7 +21,7 @@ from baselines.agents.planners.features import FEATURES, ROUGH_ODDS
 from baselines.agents.planners.lookahead import Ratings
 from baselines.agents.planners.value_network import FIRST_UNITS, SECOND_UNITS, ValueNetwork
 from baselines.agents.player import Player
-from baselines.evaluation.loop import Decision, decisions, open_games
+from baselines.evaluation.playing.loop import Decision, decisions, open_games
 from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Features, Flags, Floats, Ints
 from pursuit_env.game.leg import KILL_BONUS

@@ -11,9 +11,9 @@ import numpy as np
 import baselines
 import pursuit_env
 from baselines import fleet
-from baselines.evaluation.intervals import mean_interval
-from baselines.evaluation.plots import figure
-from baselines.evaluation.workers import open_workers
+from baselines.evaluation.playing.workers import open_workers
+from baselines.evaluation.reports.plots import figure
+from baselines.evaluation.statistics.intervals import mean_interval
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("--games", type=int, default=500, help="for each fleet in each setting")

@@ -8,10 +8,10 @@ import baselines
 from baselines.agents.filters.perceptron import DISTANCE_SCALE
 from baselines.agents.filters.recipe_file import read_recipe
 from baselines.cli.output import check_writable
-from baselines.evaluation.intervals import interval
-from baselines.evaluation.plots import figure
+from baselines.evaluation.reports.plots import figure
+from baselines.evaluation.statistics.intervals import interval
 from baselines.training.tuning.perceptron import Legs, play_logged, untrained_weights
-from pursuit_env.game.jit import Array
+from pursuit_env.game.compiling.jit import Array
 from pursuit_env.tasks import task_rules
 
 FEWEST_LEGS = 100  # for a point of a plot

@@ -8,7 +8,7 @@ import argparse
 import numpy as np
 
 import baselines
-from baselines.evaluation.plots import figure
+from baselines.evaluation.reports.plots import figure
 
 CANDIDATES = {8: "8 candidates (the default)", 64: "64 candidates"}
 

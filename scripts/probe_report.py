@@ -9,7 +9,7 @@ from pathlib import Path
 import baselines
 from baselines.agents.neural.agent import shipped_files, shipped_name
 from baselines.agents.neural.kinds import AUXILIARIES, KINDS, has_memory_model
-from baselines.evaluation.tables import Column, Table
+from baselines.evaluation.reports.tables import Column, Table
 from baselines.probing.decoder import DECODERS
 from pursuit_env.tasks import CAMPAIGNS
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.belief import MAX_BELIEF_CELLS
+from pursuit_env.game.belief.posterior import MAX_BELIEF_CELLS
 from pursuit_env.game.maps import MAX_SIDE, map_text
 from pursuit_env.game.rules import MAX_FUEL, Rules
 from pursuit_env.tasks import task_rules

@@ -9,10 +9,10 @@ import argparse
 from pathlib import Path
 
 import baselines
-from baselines.evaluation.text import markdown
+from baselines.agents.neural.run_folder import RunFolder
+from baselines.evaluation.reports.text import markdown
 from baselines.experiments.suites import BUDGETS
 from baselines.training.config import checked_settings
-from baselines.training.folders import CONFIG_NAME
 from pursuit_env.tasks import task_rules
 
 AGENTS = ("ppo", "ppo-mingru")
@@ -34,7 +34,7 @@ def line(agent: str, env_id: str, folder: Path) -> list[str]:
             settings={name: defaults[name] * factor},
             seeds=[1],
             out=out,
-            resume=(out / CONFIG_NAME).exists(),
+            resume=RunFolder(out).holds_a_run,
         )
         cells.append(f"{baselines.evaluate(run, env_id, **HUNTS).score.mean - shipped.score.mean:+.1f}")
     return cells

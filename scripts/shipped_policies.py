@@ -20,10 +20,10 @@ import baselines
 from baselines.agents.base import SHIPPED
 from baselines.agents.neural.agent import shipped_name
 from baselines.agents.neural.policy_file import read_policy
+from baselines.agents.neural.run_folder import RunFolder
 from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, Reference, read_references, write_reference
 from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, SEEDS, scale_file
 from baselines.training.config import TrainingConfig
-from baselines.training.folders import CONFIG_NAME
 from pursuit_env import __version__
 from pursuit_env.files import replacing
 
@@ -72,7 +72,7 @@ def stored(name: str) -> Reference:
 
 
 def finished_policy(name: str, seed: int, folder: Path) -> Path | None:
-    files = SHIPPED / f"{name}.{seed}.npz", folder / f"seed-{seed}" / "policy.npz"
+    files = SHIPPED / f"{name}.{seed}.npz", RunFolder(folder).policy(seed)
     last_step = TrainingConfig(**ROWS[name]).last_step
     return next((file for file in files if file.exists() and read_policy(file).steps == last_step), None)
 
@@ -83,7 +83,7 @@ def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
         if not (file := finished_policy(name, seed := missing[0], folder)):
             if not trains:
                 return
-            begun = (folder / CONFIG_NAME).exists()
+            begun = RunFolder(folder).holds_a_run
             baselines.train(**arguments, seeds=missing[:workers], out=folder, resume=begun, workers=workers)
             continue
         if file.parent != SHIPPED and (seed == SEEDS[0] or arguments["agent"] in WITH_EVERY_SEED):

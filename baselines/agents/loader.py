@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import hashlib
 import inspect
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -16,7 +15,6 @@ import numpy as np
 from gymnasium import spaces
 
 from pursuit_env import PursuitEnv
-from pursuit_env.files import read_text
 from pursuit_env.game import checks
 from pursuit_env.game.actions import ACTIONS, action_count
 from pursuit_env.game.rules import Rules
@@ -25,6 +23,7 @@ from pursuit_env.tasks import base_env
 
 from .base import Agent, UnfitError
 from .importing import OBJECT_SPEC, blaming, import_object, source_files
+from .neural.run_folder import POLICY_NAME, RunFolder
 from .player import Player, Wrap, options_of
 from .registry import AGENTS, USERS_AGENTS, build
 from .sb3_models import for_playing, read_zip
@@ -40,7 +39,7 @@ class _Ours(NamedTuple):
 
 
 def _digests(paths: Iterable[Any]) -> list[str]:
-    files = [path / "policy.npz" if path.is_dir() else path for path in map(Path, paths)]
+    files = [path / POLICY_NAME if path.is_dir() else path for path in map(Path, paths)]
     return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()]
 
 
@@ -49,23 +48,10 @@ def _is_file(value: Any, folder: Path) -> bool:
     return bool(looks_like_one) and os.path.exists(folder / os.path.expanduser(value))
 
 
-def run_policies(folder: Path) -> dict[int, Path]:
-    """The policy file of each of a run's training seeds that has one yet."""
-    path = folder / "run.json"
-    try:
-        seeds = [
-            checks.whole_number("a seed", seed, 0) for seed in json.loads(read_text(path, "file", 1 << 20))["seeds"]
-        ]
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot read {str(path)!r} as the description of a run: {error}") from None
-    files = {seed: folder / f"seed-{seed}" / "policy.npz" for seed in seeds}
-    return {seed: file for seed, file in files.items() if file.exists()}
-
-
 def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[_Ours]:
     files: dict[Any, Path] = {None: path}
-    if (path / "run.json").exists():
-        if not (files := run_policies(path)):
+    if (run := RunFolder(path)).holds_a_run:
+        if not (files := run.policies()):
             raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
         if (seed := options.pop("training_seed", None)) is not None and seed not in files:
             raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")

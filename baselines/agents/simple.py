@@ -3,7 +3,7 @@
 from typing import Any
 
 from pursuit_env.game.arrays import Ints
-from pursuit_env.game.jit import Array, inline, int64, kernel
+from pursuit_env.game.compiling.jit import Array, inline, int64, kernel
 from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, manhattan, sea_of, square_of

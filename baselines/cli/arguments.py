@@ -9,7 +9,7 @@ from pursuit_env.tasks import TASKS
 
 from ..agents.registry import AGENTS
 from ..agents.spec_text import key_values
-from ..evaluation.tables import FORMATS
+from ..evaluation.reports.tables import FORMATS
 
 _OWN_AGENTS = """or your own:
   FOLDER, FILE     what `pursuit train` wrote

@@ -5,9 +5,9 @@ import argparse
 from pathlib import Path
 
 from ..agents.spec_text import split_list
-from ..evaluation.results_csv import write_csv
-from ..evaluation.tables import formatted
-from ..evaluation.workers import open_workers
+from ..evaluation.playing.workers import open_workers
+from ..evaluation.reports.results_csv import write_csv
+from ..evaluation.reports.tables import formatted
 from ..experiments.benchmark import DEFAULT_AGENTS, Benchmark
 from . import suite
 from .arguments import (

@@ -11,8 +11,8 @@ from pursuit_env.tasks import TASKS
 
 from ..agents.registry import AGENTS
 from ..agents.spec_text import split_list
-from ..evaluation.jobs import MAX_GAMES
-from ..evaluation.workers import open_workers
+from ..evaluation.playing.jobs import MAX_GAMES
+from ..evaluation.playing.workers import open_workers
 from ..experiments.leaderboard import play_board
 from ..experiments.leaderboard_page import write_leaderboard
 from .arguments import add_worker_arguments, count

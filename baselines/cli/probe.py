@@ -3,7 +3,7 @@ A filter's belief is scored as it is."""
 
 import argparse
 
-from ..evaluation.tables import formatted
+from ..evaluation.reports.tables import formatted
 from ..probing.collecting import GAMES, SEED, collect
 from ..probing.decoder import DECODERS
 from ..probing.fitting import probe

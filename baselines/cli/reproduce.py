@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pursuit_env.game import checks
 
-from ..evaluation.jobs import MAX_GAMES
-from ..evaluation.workers import open_workers
+from ..evaluation.playing.jobs import MAX_GAMES
+from ..evaluation.playing.workers import open_workers
 from ..experiments.thesis.report import GROUPS, SWEEPS
 from ..experiments.thesis.reproducing import parts_of, read_page, refresh_page, reproduce
 from .arguments import add_fresh_argument, add_worker_arguments, count

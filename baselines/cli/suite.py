@@ -3,8 +3,8 @@
 import argparse
 
 from ..agents.spec_text import split_list
-from ..evaluation.results_csv import write_csv
-from ..evaluation.tables import formatted
+from ..evaluation.reports.results_csv import write_csv
+from ..evaluation.reports.tables import formatted
 from ..experiments.suites import BUDGETS, FLOOR, suite
 from .output import check_writable, progress_bar
 

@@ -5,7 +5,7 @@ Run it again to resume after an interruption, or after an edit: only the missing
 import argparse
 from pathlib import Path
 
-from ..evaluation.workers import open_workers
+from ..evaluation.playing.workers import open_workers
 from ..experiments.sweeps.points import points_table
 from ..experiments.sweeps.reading import read_sweep
 from ..experiments.sweeps.running import plot_path, run_sweep

@@ -14,12 +14,12 @@ from pursuit_env.game import checks
 
 from ..agents.neural.kinds import AUXILIARIES, CRITICS, KINDS, MEMORIES
 from ..agents.spec_text import key_values
-from ..evaluation.jobs import MAX_GAMES
-from ..evaluation.workers import open_workers
+from ..evaluation.playing.jobs import MAX_GAMES
+from ..evaluation.playing.workers import open_workers
 from ..experiments.suites import BUDGETS, suite, trained_on
 from ..training.closing import VALIDATION_SEED, ClosingComparison
 from ..training.config import CAMPAIGN_SETTINGS, SETTINGS, TrainingConfig
-from ..training.folders import CONFIG_NAME, Run
+from ..training.folders import Run
 from ..training.runs import checked_folder, train
 from ..training.tuning.trainers import TRAINERS
 from . import train_recipe
@@ -122,7 +122,7 @@ def run(arguments: argparse.Namespace) -> None:
                     report = comparison.play(workers, bar.update)
                 print(f"\n{report}")
     except KeyboardInterrupt:
-        if progress.run and (progress.run.folder / CONFIG_NAME).exists():
+        if progress.run and progress.run.files.holds_a_run:
             kept = progress.run.folder.parent if suite_name else progress.run.folder
             note(f"The finished stages are kept. Go on with: pursuit train --resume {shlex.quote(str(kept))}")
         raise

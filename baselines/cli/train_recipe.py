@@ -4,9 +4,9 @@ import argparse
 import shlex
 
 from ..agents.spec_text import key_values
+from ..evaluation.playing.workers import open_workers
 from ..evaluation.protocol import evaluate
-from ..evaluation.tables import table
-from ..evaluation.workers import open_workers
+from ..evaluation.reports.tables import table
 from ..training.tuning.trainers import TRAINERS, claimed_recipe, train_recipe
 from .arguments import env_options
 from .output import check_writable, progress_bar

@@ -12,9 +12,9 @@ from pursuit_env.tasks import rule_options, task_options, task_rules, task_spec
 
 from ..agents.loader import load
 from ..agents.player import Wrap
-from .jobs import Evaluation, check_results_fit, play_agents
-from .results import Result
-from .workers import Workers, open_workers
+from .playing.jobs import Evaluation, check_results_fit, play_agents
+from .playing.workers import Workers, open_workers
+from .statistics.results import Result
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,8 +13,8 @@ from pursuit_env.game.arrays import Floats
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..agents.base import SHIPPED
-from .jobs import game_seeds
-from .results import Result
+from .playing.jobs import game_seeds
+from .statistics.results import Result
 
 FORMAT = 1
 FOLDER = SHIPPED / "references"

@@ -9,14 +9,14 @@ from typing import Any
 from pursuit_env.tasks import task_rules
 
 from ..agents.base import UnfitError
-from ..evaluation.forgetting import forgetting_curve
-from ..evaluation.jobs import Evaluation, check_results_fit, play_agents
+from ..evaluation.playing.jobs import Evaluation, check_results_fit, play_agents
+from ..evaluation.playing.store import open_store
+from ..evaluation.playing.workers import Workers
 from ..evaluation.protocol import evaluations_of
-from ..evaluation.results import Result
-from ..evaluation.store import open_store
-from ..evaluation.tables import Table, table
-from ..evaluation.wiping import wipe_table
-from ..evaluation.workers import Workers
+from ..evaluation.reports.forgetting import forgetting_curve
+from ..evaluation.reports.tables import Table, table
+from ..evaluation.reports.wiping import wipe_table
+from ..evaluation.statistics.results import Result
 
 REFERENCE, PLANNER = "cpfams", "lookahead"
 DEFAULT_AGENTS = (REFERENCE, "mean-of-cloud", "random-best", PLANNER, "ppo")

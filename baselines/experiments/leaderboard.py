@@ -12,13 +12,13 @@ from ..agents.neural.agent import TrainedAgent, shipped_files
 from ..agents.neural.kinds import KINDS
 from ..agents.registry import AGENTS
 from ..agents.spec_text import split_options
-from ..evaluation.jobs import Evaluation, check_results_fit, play_agents
+from ..evaluation.playing.jobs import Evaluation, check_results_fit, play_agents
+from ..evaluation.playing.store import open_store
+from ..evaluation.playing.workers import Workers
 from ..evaluation.protocol import evaluations_of
 from ..evaluation.references import GAMES as STORED_GAMES
 from ..evaluation.references import Reference, read_references
-from ..evaluation.results import estimate
-from ..evaluation.store import open_store
-from ..evaluation.workers import Workers
+from ..evaluation.statistics.results import estimate
 from .benchmark import STORE_NAME
 
 SLOW_AGENTS = {"pomcp": 5}  # each plays one in so many of the games

@@ -13,11 +13,11 @@ from pursuit_env.version import __version__
 from ..agents.neural.kinds import BELIEF, KINDS, MEMORYLESS
 from ..agents.registry import AGENTS
 from ..agents.spec_text import split_options
-from ..evaluation.forgetting import draw_forgetting, forgetting_curve
-from ..evaluation.plots import figure
 from ..evaluation.references import Reference
-from ..evaluation.results import estimate, values_of
-from ..evaluation.text import as_markdown, markdown, percent, processor
+from ..evaluation.reports.forgetting import draw_forgetting, forgetting_curve
+from ..evaluation.reports.plots import figure
+from ..evaluation.reports.text import as_markdown, markdown, percent, processor
+from ..evaluation.statistics.results import estimate, values_of
 from ..training.curves import colours_of, draw_curves
 from .benchmark import PLANNER, REFERENCE
 from .leaderboard import SLOW_AGENTS, Board

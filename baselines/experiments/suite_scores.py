@@ -10,9 +10,9 @@ import numpy as np
 from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Floats
 
-from ..evaluation.intervals import Interval
-from ..evaluation.results import Result, estimate
-from ..evaluation.tables import Column, Table, about
+from ..evaluation.reports.tables import Column, Table, about
+from ..evaluation.statistics.intervals import Interval
+from ..evaluation.statistics.results import Result, estimate
 
 RESAMPLES = 20_000
 

@@ -11,14 +11,15 @@ from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 
 from ..agents.neural.kinds import KINDS
-from ..evaluation.jobs import Evaluation, play_agents
+from ..agents.neural.run_folder import RunFolder
+from ..evaluation.playing.jobs import Evaluation, play_agents
+from ..evaluation.playing.store import open_store
+from ..evaluation.playing.workers import Workers, open_workers
 from ..evaluation.protocol import evaluations_of
 from ..evaluation.references import GAMES, TEST_SEED, references
-from ..evaluation.results import Result
-from ..evaluation.store import open_store
-from ..evaluation.workers import Workers, open_workers
+from ..evaluation.statistics.results import Result
 from ..training.config import TrainingConfig, chosen_model, stored_form
-from ..training.folders import CONFIG_NAME, checked_seeds, locked, new_folder
+from ..training.folders import checked_seeds, locked, new_folder
 from ..training.runs import checked_folder, train
 from .benchmark import STORE_NAME
 from .suite_scores import SuiteScores
@@ -101,7 +102,7 @@ class Suite:
                     scratch.write_text(json.dumps(about, indent=2))
                 options |= model | ({"agent": None} if model.get("memory") else {})
                 for env_id, steps in self.budgets.items():
-                    begun = (folder / env_id / CONFIG_NAME).exists()
+                    begun = RunFolder(folder / env_id).holds_a_run
                     train(env_id, steps=steps, seeds=seeds, out=folder / env_id, resume=begun, workers=pool, **options)
         return folder
 
@@ -111,7 +112,9 @@ class Suite:
         """The model and the seeds to train, from those given and those that the folder holds."""
         before = folder and trained_on(folder)
         if not resume:
-            if folder and (before or any((folder / name).exists() for name in (CONFIG_NAME, *self.budgets))):
+            if folder and (
+                before or not RunFolder(folder).is_free or any((folder / name).exists() for name in self.budgets)
+            ):
                 raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
             return model, seeds or SEEDS
         if not before or before["suite"] != self.name:
@@ -164,12 +167,12 @@ class Suite:
 
     def _evaluations(self, name: str, spec: Any) -> dict[str, list[Evaluation]]:
         about = trained_on(folder := Path(name).expanduser())
-        if about is None and (folder / CONFIG_NAME).exists():
+        if about is None and RunFolder(folder).holds_a_run:
             raise ValueError(f"{name!r} is a run on one task: train it with `pursuit train --suite {self.name}`")
         evaluations = {}
         for env_id, budget in self.budgets.items():
             unfinished = f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`"
-            if about and not any((folder / env_id).glob("seed-*/policy.npz")):
+            if about and not ((run := RunFolder(folder / env_id)).holds_a_run and run.policies()):
                 raise ValueError(unfinished)
             each = evaluations_of(folder / env_id if about else spec, env_id, self.games, TEST_SEED, name=name)
             if about:

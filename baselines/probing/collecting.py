@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Features
-from pursuit_env.game.belief import MAX_BELIEF_CELLS, Beliefs, belief_bytes
+from pursuit_env.game.belief.posterior import MAX_BELIEF_CELLS, Beliefs, belief_bytes
+from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.tracker import Tracker
 from pursuit_env.game.view import POOL, hidden_columns, sensor_views
 from pursuit_env.tasks import rule_options
 
@@ -21,10 +21,10 @@ from ..agents.neural.agent import TrainedAgent
 from ..agents.neural.kinds import has_memory_model
 from ..agents.player import Player
 from ..agents.registry import build
-from ..evaluation.games import Games
-from ..evaluation.loop import Decision
+from ..evaluation.playing.games import Games
+from ..evaluation.playing.loop import Decision
+from ..evaluation.playing.workers import Workers
 from ..evaluation.protocol import evaluations_of, results_of
-from ..evaluation.workers import Workers
 from .following import episode_starts, states_along
 from .memories import HOW_TO_READ, OpaqueStateError, memories_of, memory_is_belief
 from .trace import MAX_BYTES, Trace

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Features, Floats
-from pursuit_env.game.belief import check_belief_fits
+from pursuit_env.game.belief.posterior import check_belief_fits
 
 from .controls import CONTROLS
 from .decoder import DECODERS, Decoder, Examples

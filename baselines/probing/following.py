@@ -13,9 +13,9 @@ from pursuit_env.observations import Observer
 
 from ..agents.importing import blaming
 from ..agents.player import Player
-from ..evaluation.games import Games
-from ..evaluation.loop import decisions
-from ..evaluation.randomness import seeded_globals
+from ..evaluation.playing.games import Games
+from ..evaluation.playing.loop import decisions
+from ..evaluation.playing.randomness import seeded_globals
 
 
 def episode_starts(games: Games) -> Flags:

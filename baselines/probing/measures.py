@@ -4,7 +4,7 @@ import numpy as np
 
 from pursuit_env.game.arrays import Floats, Ints
 
-from ..evaluation.intervals import Interval, mean_interval
+from ..evaluation.statistics.intervals import Interval, mean_interval
 
 
 def bits_lost(exact: Floats, beliefs: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pursuit_env.game.arrays import Features, Floats
-from pursuit_env.game.tracker import Tracker
+from pursuit_env.game.belief.tracker import Tracker
 
 from ..agents.filters.agent import FilterAgent
 from ..agents.planners.agents import BeliefAgent

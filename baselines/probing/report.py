@@ -8,9 +8,9 @@ import numpy as np
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Flags, Floats
 
-from ..evaluation.forgetting import doubling_bins
-from ..evaluation.intervals import Interval
-from ..evaluation.tables import Column, Table
+from ..evaluation.reports.forgetting import doubling_bins
+from ..evaluation.reports.tables import Column, Table
+from ..evaluation.statistics.intervals import Interval
 from .measures import mean_over_decisions
 from .trace import Trace
 

@@ -19,8 +19,8 @@ from pursuit_env.version import __version__
 
 from ..agents.neural.policy_file import checked_members
 from ..agents.player import options_of
-from ..evaluation.intervals import Interval, interval
-from ..evaluation.text import plain_value
+from ..evaluation.reports.text import plain_value
+from ..evaluation.statistics.intervals import Interval, interval
 
 FORMAT = 1
 MAX_BYTES = 2 << 30

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..agents.base import UnfitError
-from ..evaluation.comparison import compare
-from ..evaluation.forgetting import forgetting_curve
-from ..evaluation.jobs import play_agents
+from ..evaluation.playing.jobs import play_agents
+from ..evaluation.playing.workers import Workers
 from ..evaluation.protocol import evaluations_of
-from ..evaluation.tables import table
-from ..evaluation.workers import Workers
+from ..evaluation.reports.forgetting import forgetting_curve
+from ..evaluation.reports.tables import table
+from ..evaluation.statistics.comparison import compare
 from .folders import Run
 
 RIVALS = ("cpfams", "lookahead")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pursuit_env.game import checks
-from pursuit_env.game.belief import check_belief_fits
+from pursuit_env.game.belief.posterior import check_belief_fits
 from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import ADAPTER_OPTIONS, task_rules, task_spec
 

@@ -9,7 +9,7 @@ import numpy as np
 from pursuit_env.game.arrays import Floats
 
 from ..agents.neural.kinds import KINDS
-from ..evaluation.plots import COLOURS
+from ..evaluation.reports.plots import COLOURS
 from .config import ROLLOUTS_PER_STAGE
 
 _POINTS = 60

@@ -12,12 +12,12 @@ from pursuit_env.game import stepping
 from pursuit_env.game.actions import REACH
 from pursuit_env.game.arrays import Features, Flags, Ints
 from pursuit_env.game.batch import Batch
-from pursuit_env.game.belief import Beliefs
-from pursuit_env.game.inputs import Inputs
+from pursuit_env.game.belief.posterior import Beliefs
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.encoding.inputs import Inputs
 from pursuit_env.game.leg import KILL
 from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.target import TURN_EVERY
-from pursuit_env.game.tracker import Tracker
 from pursuit_env.game.view import COL, ROW, hidden_columns
 
 from ..agents.neural.kinds import BELIEF, has_memory_model

@@ -1,4 +1,4 @@
-"""A run's folder: its config, and for each training seed a policy, checkpoints and a learning curve."""
+"""A run: its seeds, trained a stage at a time into its folder."""
 
 import csv
 import dataclasses
@@ -11,19 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from pursuit_env.extras import needs_extra
-from pursuit_env.files import read_text, readable_version, replacing
+from pursuit_env.files import replacing
 from pursuit_env.game import checks
 
-from ..agents.neural.policy_file import POLICY_NAME, read_policy
-from ..evaluation.plots import figure
-from ..evaluation.workers import Workers
+from ..agents.neural.policy_file import read_policy
+from ..agents.neural.run_folder import FORMAT, RunFolder
+from ..evaluation.playing.workers import Workers
+from ..evaluation.reports.plots import figure
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .curves import draw_curves
 
-FORMAT = 2
-CONFIG_NAME = "run.json"
 MAX_SEEDS = 256
-_CHECKPOINT_NAME = "resume.pt"
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -69,47 +67,34 @@ def locked(folder: Path) -> Iterator[None]:
 class Run:
     def __init__(self, folder: str | os.PathLike[str], config: TrainingConfig, seeds: Iterable[int]) -> None:
         self.folder, self.config, self.seeds = Path(folder), config, checked_seeds(seeds)
+        self.files = RunFolder(folder)
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str], moved: str | None = None) -> "Run":
         """`moved` is where the run's own memory model now is."""
-        path = Path(folder) / CONFIG_NAME
-        text = read_text(path, "the run's config", 1 << 20)
+        about = (files := RunFolder(folder)).description()
+        seeds = about.pop("seeds")
+        if moved and str(about.get("memory")).rpartition(":")[2] == moved.rpartition(":")[2]:
+            about["memory"] = moved
         try:
-            about = dict(json.loads(text))
-            readable_version("it", about.pop("format"), FORMAT)
-            seeds = about.pop("seeds")
-            if missing := {"agent", "env_id", "steps", "env_options", "settings"} - about.keys():
-                raise KeyError(min(missing))
-            if moved and str(about.get("memory")).rpartition(":")[2] == moved.rpartition(":")[2]:
-                about["memory"] = moved
             return cls(folder, TrainingConfig(**about), seeds)
-        except (KeyError, TypeError, ValueError) as error:
-            reason = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"cannot read {str(path)!r} as the config of a run: {reason}") from None
-
-    def seed_folder(self, seed: int) -> Path:
-        return self.folder / f"seed-{seed}"
-
-    def policy_files(self) -> dict[int, Path]:
-        """Of the seeds that have finished a stage."""
-        files = {seed: self.seed_folder(seed) / POLICY_NAME for seed in self.seeds}
-        return {seed: file for seed, file in files.items() if file.exists()}
+        except (TypeError, ValueError) as error:
+            raise files.unreadable(error) from None
 
     def _policy_steps(self, seed: int) -> int | None:
         """None if the policy is missing or damaged."""
         with suppress(FileNotFoundError, ValueError):
-            return read_policy(self.seed_folder(seed)).steps
+            return read_policy(self.files.policy(seed)).steps
         return None
 
     def _checkpoint(self, seed: int) -> tuple[bytes | None, int]:
         """A seed's checkpoint, if it has one, and its steps."""
         from .checkpoints import unpacked
 
-        path = self.seed_folder(seed) / _CHECKPOINT_NAME
+        path = self.files.checkpoint(seed)
         if not path.exists():
             first_stage = ROLLOUTS_PER_STAGE * self.config.rollout_steps
-            if (self._policy_steps(seed) or 0) > first_stage or len(list(path.parent.glob("checkpoints/[0-9]*"))) > 1:
+            if (self._policy_steps(seed) or 0) > first_stage or self.files.stages(seed) > 1:
                 raise ValueError(
                     f"the checkpoint {str(path)!r} is missing, and starting again would overwrite that seed's policy: "
                     "restore it, or delete its seed's folder"
@@ -130,23 +115,21 @@ class Run:
 
         found = {seed: self._checkpoint(seed) for seed in self.seeds}
         checkpoints, steps = ({seed: pair[part] for seed, pair in found.items()} for part in range(2))  # type: Any, Any
-        for pattern in ".run.*.part.json", "seed-*/**/.*.part.*":  # the scratch files of a process that was killed
-            for leftover in self.folder.glob(pattern):
-                leftover.unlink()
+        self.files.remove_scratch_files()
         for seed in self.seeds:
             if checkpoints[seed]:
                 stage = train_stage(self.config, seed, checkpoints[seed], rollouts=0)  # it must fit the config
-                if self._policy_steps(seed) != steps[seed] or not (self.seed_folder(seed) / "curve.csv").exists():
+                if self._policy_steps(seed) != steps[seed] or not self.files.curve(seed).exists():
                     self._keep_results(seed, stage)
         about = {"format": FORMAT, "seeds": self.seeds, **dataclasses.asdict(self.config)}
-        _write(self.folder / CONFIG_NAME, json.dumps(about, indent=2).encode())
+        _write(self.files.config, json.dumps(about, indent=2).encode())
         while unfinished := [seed for seed in self.seeds if steps[seed] < self.config.last_step]:
             jobs = [(self.config, seed, checkpoints[seed], device) for seed in unfinished]
             for number, stage in workers.run(train_stage, jobs):
                 seed = unfinished[number]
                 self._keep_results(seed, stage)
                 # The checkpoint comes last: a stage whose other files are missing is then trained again.
-                _write(self.seed_folder(seed) / _CHECKPOINT_NAME, stage.checkpoint)
+                _write(self.files.checkpoint(seed), stage.checkpoint)
                 if tensorboard:
                     self._log(seed, (row for row in stage.curve if row["steps"] > steps[seed]))
                 checkpoints[seed], steps[seed] = stage.checkpoint, stage.policy.steps
@@ -154,10 +137,10 @@ class Run:
                     progress(sum(steps.values()), stage.curve[-1]["score"])
 
     def _keep_results(self, seed: int, stage: Any) -> None:
-        folder, policy = self.seed_folder(seed), stage.policy.to_bytes()
-        _write(folder / "checkpoints" / f"{stage.policy.steps:010}.npz", policy)
-        _write(folder / POLICY_NAME, policy)
-        with replacing(folder / "curve.csv") as scratch, scratch.open("w", newline="") as file:
+        policy = stage.policy.to_bytes()
+        _write(self.files.earlier_policy(seed, stage.policy.steps), policy)
+        _write(self.files.policy(seed), policy)
+        with replacing(self.files.curve(seed)) as scratch, scratch.open("w", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(stage.curve[0])
             writer.writerows([f"{value:.10g}" for value in row.values()] for row in stage.curve)
@@ -165,13 +148,13 @@ class Run:
     def _log(self, seed: int, rows: Iterable[dict[str, float]]) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        with SummaryWriter(str(self.seed_folder(seed) / "tensorboard")) as writer:
+        with SummaryWriter(str(self.files.of_seed(seed) / "tensorboard")) as writer:
             for row in rows:
                 for name in row.keys() - {"steps"}:
                     writer.add_scalar(name, row[name], int(row["steps"]))
 
     def draw(self, levels: dict[str, float]) -> None:
         """The learning curves so far, with other agents' scores across them."""
-        if curves := [read_policy(file).curve for file in self.policy_files().values()]:
-            with figure(self.folder / "curve.png") as (axes,):
+        if curves := [read_policy(file).curve for file in self.files.policies().values()]:
+            with figure(self.files.picture) as (axes,):
                 draw_curves(axes, self.config.env_id, {self.config.name: curves}, levels)

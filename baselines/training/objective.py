@@ -6,7 +6,7 @@ A row of `heads` has the actions' logits and then the value.
 import math
 from typing import Any
 
-from pursuit_env.game.jit import Array, inline, simd_kernel
+from pursuit_env.game.compiling.jit import Array, inline, simd_kernel
 
 from ..agents.neural.kernels import ZERO, exp, float32
 

@@ -12,9 +12,10 @@ from pursuit_env.game import checks
 from pursuit_env.game.maps import BUILT_IN, GENERATED, map_text
 from pursuit_env.tasks import task_rules
 
-from ..evaluation.workers import Workers, open_workers
+from ..agents.neural.run_folder import RunFolder
+from ..evaluation.playing.workers import Workers, open_workers
 from .config import TrainingConfig, chosen_model
-from .folders import CONFIG_NAME, Run, checked_seeds, locked, new_folder
+from .folders import Run, checked_seeds, locked, new_folder
 
 _OF_THE_MAP = ("layout", "keep_largest_pool")
 _MERGED = ("env_options", "settings", "memory_options")
@@ -50,9 +51,9 @@ def _resumed(folder: Path, given: dict[str, Any], seeds: list[int]) -> Run:
 
 
 def _check_free(folder: Path) -> None:
-    if (folder / CONFIG_NAME).exists():
+    if RunFolder(folder).holds_a_run:
         raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("seed-*")) or (folder / "curve.png").exists()):
+    if not RunFolder(folder).is_free:
         raise ValueError(f"{str(folder)!r} is in use: give a new or empty folder")
 
 

@@ -20,8 +20,8 @@ from pursuit_env.game.random_streams import seed_series
 from ..agents.neural.interface import check_model, check_unchanged, fingerprint, shaped_like, tensors_of
 from ..agents.neural.network import width_for
 from ..agents.neural.policy_file import MAX_BYTES, SavedPolicy, rules_summary
-from ..evaluation.randomness import seeded_globals
-from ..evaluation.threads import one_thread
+from ..evaluation.playing.randomness import seeded_globals
+from ..evaluation.playing.threads import one_thread
 from .checkpoints import curve_of, packed, unpacked
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .env import Episodes, TrainingEnv

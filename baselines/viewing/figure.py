@@ -12,7 +12,7 @@ from pursuit_env.drawing.scene import READING_NAMES, Mark, Square
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats
 
-from ..evaluation.text import short_text
+from ..evaluation.reports.text import short_text
 from .watched_game import Setup, WatchedGame, named_square
 
 SUFFIXES = (".pdf", ".svg", ".png")

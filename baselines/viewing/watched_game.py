@@ -21,7 +21,7 @@ from pursuit_env.drawing.scene import (
 )
 from pursuit_env.game.actions import REACH, WINDOW, checked_action, checked_actions
 from pursuit_env.game.arrays import Floats, Ints
-from pursuit_env.game.belief import MAX_BELIEF_CELLS
+from pursuit_env.game.belief.posterior import MAX_BELIEF_CELLS
 from pursuit_env.game.queries import land_of, route_squares
 from pursuit_env.game.random_streams import seed_word
 from pursuit_env.game.rules import Rules
@@ -35,10 +35,10 @@ from ..agents.filters.selection import BRACKETS
 from ..agents.importing import blaming
 from ..agents.player import Player, options_of
 from ..agents.registry import build
-from ..evaluation.loop import decisions, open_games
+from ..evaluation.playing.loop import decisions, open_games
+from ..evaluation.playing.randomness import seeded_globals
 from ..evaluation.protocol import evaluations_of
-from ..evaluation.randomness import seeded_globals
-from ..evaluation.text import short_text
+from ..evaluation.reports.text import short_text
 
 BELIEF_VIEWS = ("off", "particles", "exact")
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Ints
-from .jit import Array, inline, int64, kernel, uint32
+from .compiling.jit import Array, inline, int64, kernel, uint32
 from .rules import Rules
 from .sea import LAND, Atlas, Sea, cell_at, sea_of
 

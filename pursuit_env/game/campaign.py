@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Array, Record, inline, uint32
+from .compiling.jit import Array, Record, inline, uint32
 from .leg import UNPINNED, start_game
 from .random_streams import derive, stream_name, word_below
 from .sea import Sea

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from .deferred import deferred
-from .jit import Array, Record, inline, int64
+from .compiling.deferred import deferred
+from .compiling.jit import Array, Record, inline, int64
 from .random_streams import derive, stream_name
 from .routes import SCRATCH_ROWS, forget_routes
 from .sea import SEA_TYPE, Sea, survey

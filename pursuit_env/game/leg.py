@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .compiling.jit import Record, inline
 from .evasive.mind import clear_mind
-from .jit import Record, inline
 from .random_streams import below, below_except, derive, stream_name
 from .routes import cell_after, next_cell, route_length
 from .rules import EVASIVE, STATIONARY

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Flags
-from .jit import Array, inline, kernel
+from .compiling.jit import Array, inline, kernel
 from .routes import next_cell, route_length
 from .sea import LAND, Atlas, cell_at, map_of, own_or_shared, sea_of
 from .sensors import likelihood

@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Seeds
 from .checks import whole_number
-from .jit import Array, Record, inline, int64, kernel
+from .compiling.jit import Array, Record, inline, int64, kernel
 
 # No other record may begin with its stream, or numba takes it for a subtype of this one, and warns.
 STREAM = np.dtype([("stream", np.uint64)])

@@ -9,8 +9,8 @@ from typing import Any
 
 from numba import types
 
-from .deferred import deferred
-from .jit import Array, inline, int64, kernel, uint32
+from .compiling.deferred import deferred
+from .compiling.jit import Array, inline, int64, kernel, uint32
 from .sea import LAND, SEA_TYPE, Sea, manhattan
 
 MAX_TABLE_CELLS = 2048

@@ -7,7 +7,7 @@ from numba import from_dtype, types
 from numpy.typing import NDArray
 
 from .arrays import Records
-from .jit import Array, inline, int64, kernel, uint32
+from .compiling.jit import Array, inline, int64, kernel, uint32
 
 NORTH, EAST, SOUTH, WEST = range(4)
 LAND = -1

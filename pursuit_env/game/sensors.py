@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .jit import Record, inline, uint32
+from .compiling.jit import Record, inline, uint32
 from .random_streams import below, uniform
 from .sea import Sea
 

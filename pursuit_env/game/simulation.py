@@ -3,7 +3,7 @@
 from typing import Any
 
 from .actions import destination_of
-from .jit import Array, Record, inline, int64, kernel, uint32
+from .compiling.jit import Array, Record, inline, int64, kernel, uint32
 from .leg import KILL_BONUS, RUNNING, play_leg, seed_game, start_game
 from .random_streams import derive
 from .rules import STATIONARY

@@ -3,9 +3,9 @@
 import numpy as np
 from numba import from_dtype, types
 
-from .deferred import deferred
+from .compiling.deferred import deferred
+from .compiling.jit import Record, inline, uint32
 from .evasive import mind
-from .jit import Record, inline, uint32
 from .random_streams import below
 from .routes import next_cell
 from .rules import ROAMING, RULES, STATIONARY

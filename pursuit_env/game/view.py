@@ -7,7 +7,7 @@ maps are generated. The hidden state's constants are its columns in a single hun
 import numpy as np
 
 from .arrays import Flags, Ints
-from .jit import Array, Record, inline, uint32
+from .compiling.jit import Array, Record, inline, uint32
 from .rules import Rules
 from .sea import Sea
 from .sensors import READINGS

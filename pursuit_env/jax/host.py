@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from ..game.arrays import Flags, Ints, Seeds
-from ..game.jit import Array, kernel, uint32
+from ..game.compiling.jit import Array, kernel, uint32
 from ..game.leg import RUNNING
 from ..game.random_streams import stream_name
 from ..game.stepping import RESTART_SAME_STEP, RESTARTED, SKIP, TERMINATED, TRUNCATED, WON

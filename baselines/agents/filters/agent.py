@@ -8,8 +8,8 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
+from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.tracker import Tracker
 
 from ..base import Agent, AgentState, import_part
 

@@ -6,13 +6,13 @@ import dataclasses
 import numpy as np
 
 from pursuit_env.game.arrays import Floats, Records
-from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
-from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
+from pursuit_env.game.belief.tracker import UNKNOWN, Tracker
+from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.routes import route_length
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, sea_of
 from pursuit_env.game.sensors import likelihood
-from pursuit_env.game.tracker import UNKNOWN, Tracker
 
 from ..base import UnfitError
 from .agent import Filter

@@ -8,11 +8,11 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
-from pursuit_env.game.jit import Array, Record, inline, kernel
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.compiling.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import normal
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, Sea, sea_of, square_of
-from pursuit_env.game.tracker import Tracker
 
 from .agent import Selection
 from .recipe_file import shipped_options

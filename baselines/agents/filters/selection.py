@@ -7,11 +7,11 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
-from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, manhattan, sea_of, square_of
-from pursuit_env.game.tracker import Tracker
 
 from .agent import MAX_PARTICLES, Selection
 

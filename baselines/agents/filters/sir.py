@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Records
-from pursuit_env.game.jit import Array, Record, inline, kernel
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.compiling.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import normal, uniform
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
 from pursuit_env.game.sensors import likelihood
 from pursuit_env.game.target import turns_within
-from pursuit_env.game.tracker import Tracker
 
 from .agent import Filter
 from .unweighted import follow_report, scatter

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
-from pursuit_env.game.jit import Array, Record, inline, kernel
+from pursuit_env.game.belief.tracker import UNKNOWN, Tracker
+from pursuit_env.game.compiling.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import below, below_except, uniform
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of
 from pursuit_env.game.sensors import NOTHING, contact_probabilities, likelihood, reading_probability, real_probability
 from pursuit_env.game.target import turns_within
-from pursuit_env.game.tracker import UNKNOWN, Tracker
 
 from .agent import MAX_PARTICLES, Filter
 

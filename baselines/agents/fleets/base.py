@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pursuit_env.game.arrays import Ints, Records
+from pursuit_env.game.belief.tracker import Tracker, checked_flags, checked_views
 from pursuit_env.game.fleet.game import AFLOAT
 from pursuit_env.game.random_streams import seed_series
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, map_of
-from pursuit_env.game.tracker import Tracker, checked_flags, checked_views
 from pursuit_env.game.view import COL, POOL, ROW, view_bounds
 
 from ..base import warn_of_dropped_state

@@ -1,6 +1,6 @@
 """What one cycle's readings say about the target's cell."""
 
-from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.sea import Atlas, sea_of
 from pursuit_env.game.sensors import likelihood
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Flags, Floats, Ints, Records
+from pursuit_env.game.compiling.jit import Array, Record, inline, kernel
 from pursuit_env.game.fleet.cycle import sinking_cost
 from pursuit_env.game.fleet.game import AFLOAT
-from pursuit_env.game.jit import Array, Record, inline, kernel
 from pursuit_env.game.maps import MAX_SIDE
 from pursuit_env.game.routes import cell_after
 from pursuit_env.game.rules import Rules

@@ -9,12 +9,12 @@ import numpy as np
 from pursuit_env.game import checks
 from pursuit_env.game.actions import named_square
 from pursuit_env.game.arrays import Features, Ints
-from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
-from pursuit_env.game.inputs import Inputs
-from pursuit_env.game.jit import Array, kernel
+from pursuit_env.game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.compiling.jit import Array, kernel
+from pursuit_env.game.encoding.inputs import Inputs
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, sea_of
-from pursuit_env.game.tracker import Tracker
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..base import SHIPPED, Agent, AgentState, UnfitError

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, inline, simd_kernel, uint32
+from pursuit_env.game.compiling.jit import Array, inline, simd_kernel, uint32
 
 float32: Any = np.float32
 ZERO, ONE, TWO = float32(0), float32(1), float32(2)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pursuit_env.game.actions import WINDOW
 from pursuit_env.game.arrays import Features, Flags, Floats, Ints
-from pursuit_env.game.inputs import input_width
+from pursuit_env.game.encoding.inputs import input_width
 from pursuit_env.game.rules import Rules
 
 from .kinds import BELIEF, RECURRENT, has_memory_model

@@ -17,10 +17,10 @@ from pursuit_env.game.arrays import Features, Floats
 from pursuit_env.game.rules import Rules, from_options
 
 from .kinds import CUSTOM, KINDS, policy_name
+from .run_folder import POLICY_NAME
 
 FORMAT = 2
 MAX_BYTES = 64 << 20
-POLICY_NAME = "policy.npz"
 MEMORY = "memory."  # begins the names of a memory model's weights
 _ABOUT = ("kind", "env_id", "rules", "seed", "steps", "memory", "memory_options", "critic", "auxiliary")
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints
+from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.leg import KILL_BONUS
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.tracker import Tracker
 
 from ..base import Agent, AgentState
 from ..filters.exact import AgentBeliefs, BeliefModel

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, Record, inline, simd_subroutine, subroutine
+from pursuit_env.game.compiling.jit import Array, Record, inline, simd_subroutine, subroutine
 from pursuit_env.game.leg import KILL_BONUS
 from pursuit_env.game.routes import route_length
 from pursuit_env.game.rules import ROAMING

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief import Beliefs
-from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel, subroutine
+from pursuit_env.game.belief.posterior import Beliefs
+from pursuit_env.game.belief.turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
+from pursuit_env.game.belief.waypoint_groups import AllGroups, Groups, groups_of
+from pursuit_env.game.compiling.jit import Array, Record, inline, int64, kernel, subroutine
 from pursuit_env.game.leg import leg_ticks
 from pursuit_env.game.rules import ROAMING
 from pursuit_env.game.sea import LAND, Atlas, Sea, sea_of, square_of
 from pursuit_env.game.target import turns_within
-from pursuit_env.game.waypoint_groups import AllGroups, Groups, groups_of
 
 
 class Forecast(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief_turn import MOVING, RESTING, probability_of
-from pursuit_env.game.jit import Array, Record, inline, int64, subroutine
+from pursuit_env.game.belief.turn import MOVING, RESTING, probability_of
+from pursuit_env.game.compiling.jit import Array, Record, inline, int64, subroutine
 from pursuit_env.game.leg import KILL, RUNNING, SUNK, leg_ticks, pool_after
 from pursuit_env.game.routes import next_cell
 from pursuit_env.game.rules import ROAMING

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pursuit_env.game.arrays import Features, Floats
-from pursuit_env.game.belief import Beliefs
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.belief.posterior import Beliefs
+from pursuit_env.game.compiling.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import KILL_BONUS, RUNNING, leg_ticks, pool_after
 from pursuit_env.game.routes import route_length
 from pursuit_env.game.sea import LAND, Atlas, Sea, cell_at, sea_of

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel
+from pursuit_env.game.compiling.jit import Array, Record, inline, int64, kernel
 from pursuit_env.game.leg import KILL, RUNNING, leg_ticks, pool_after, run_blind
 from pursuit_env.game.random_streams import random_word
 from pursuit_env.game.routes import MAX_TABLE_CELLS, route_length

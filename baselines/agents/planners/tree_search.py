@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.belief_turn import MOVING, RESTING, SCALE
-from pursuit_env.game.jit import Array, Record, inline, int64, kernel, subroutine
+from pursuit_env.game.belief.turn import MOVING, RESTING, SCALE
+from pursuit_env.game.belief.waypoint_groups import AllGroups, Groups, group_at, groups_of
+from pursuit_env.game.compiling.jit import Array, Record, inline, int64, kernel, subroutine
 from pursuit_env.game.leg import GAME, KILL, RUNNING, play_leg, pool_after, seed_game
 from pursuit_env.game.random_streams import STREAM, below, random_word, uniform
 from pursuit_env.game.routes import cell_after, route_length
 from pursuit_env.game.sea import EAST, NORTH, SOUTH, WEST, Atlas, Sea, sea_of, square_of
 from pursuit_env.game.sensors import NOTHING, READINGS, SONAR, VISUAL
-from pursuit_env.game.waypoint_groups import AllGroups, Groups, group_at, groups_of
 
 MAX_DEPTH = 12
 _INNER_MOVES = 6

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.jit import Array, inline, simd_subroutine
+from pursuit_env.game.compiling.jit import Array, inline, simd_subroutine
 from pursuit_env.game.leg import KILL_BONUS
 
 from .features import FEATURES, TASK_FEATURES

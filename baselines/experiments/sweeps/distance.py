@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pursuit_env.game.arrays import Floats
-from pursuit_env.game.belief import Beliefs, belief_bytes, check_belief_fits
-from pursuit_env.game.tracker import Tracker
+from pursuit_env.game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
+from pursuit_env.game.belief.tracker import Tracker
 
 from ...agents.filters.agent import FilterAgent
 from ...agents.player import Player
-from ...evaluation.loop import Decision
+from ...evaluation.playing.loop import Decision
 from ...probing.measures import total_variation
 
 

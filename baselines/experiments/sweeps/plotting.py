@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...evaluation.plots import COLOURS, figure
-from ...evaluation.text import setting_text, short_text
+from ...evaluation.reports.plots import COLOURS, figure
+from ...evaluation.reports.text import setting_text, short_text
 from .points import MEASURES, Point, Row, Sweep, distinct, is_numeric
 
 _MARKERS = "os^"

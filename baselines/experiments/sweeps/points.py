@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...evaluation.intervals import Interval
-from ...evaluation.jobs import Evaluation
-from ...evaluation.results import Result, estimate
-from ...evaluation.text import aligned, setting_text, short_text
+from ...evaluation.playing.jobs import Evaluation
+from ...evaluation.reports.text import aligned, setting_text, short_text
+from ...evaluation.statistics.intervals import Interval
+from ...evaluation.statistics.results import Result, estimate
 
 # Each measure, and the title of its axis.
 MEASURES = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from pursuit_env.version import __version__
 
-from ...evaluation.text import as_text, setting_text
+from ...evaluation.reports.text import as_text, setting_text
 from .points import Row, Sweep
 
 

@@ -18,9 +18,9 @@ from pursuit_env.game.maps import BUILT_IN, GENERATED
 from pursuit_env.game.rules import DEFAULTS
 from pursuit_env.tasks import ADAPTER_OPTIONS
 
-from ...evaluation.jobs import MAX_GAMES
+from ...evaluation.playing.jobs import MAX_GAMES
 from ...evaluation.protocol import evaluations_of
-from ...evaluation.text import setting_text
+from ...evaluation.reports.text import setting_text
 from .distance import distance_bytes, distances
 from .points import MEASURES, USUAL_MEASURES, Plot, Point, Sweep, distinct, is_numeric
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from pursuit_env.files import replacing
 
-from ...evaluation.jobs import play_agents
-from ...evaluation.store import Store, open_store
-from ...evaluation.workers import Workers
+from ...evaluation.playing.jobs import play_agents
+from ...evaluation.playing.store import Store, open_store
+from ...evaluation.playing.workers import Workers
 from .plotting import MAX_PANELS, MAX_SERIES, draw
 from .points import Row, Sweep, measured
 from .points_csv import csv_bytes

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from ...evaluation.intervals import Interval, interval
-from ...evaluation.text import markdown
+from ...evaluation.reports.text import markdown
+from ...evaluation.statistics.intervals import Interval, interval
 from ..sweeps.points import measure_text
 from .findings import LARGE, MAPS, SMALL, Findings
 

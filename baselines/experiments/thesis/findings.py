@@ -7,12 +7,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...evaluation.intervals import Interval
-from ...evaluation.jobs import play_agents
-from ...evaluation.results import values_of
-from ...evaluation.store import open_store
-from ...evaluation.text import markdown, setting_text
-from ...evaluation.workers import Workers
+from ...evaluation.playing.jobs import play_agents
+from ...evaluation.playing.store import open_store
+from ...evaluation.playing.workers import Workers
+from ...evaluation.reports.text import markdown, setting_text
+from ...evaluation.statistics.intervals import Interval
+from ...evaluation.statistics.results import values_of
 from ..sweeps.points import Point, Row, Sweep, distinct, measure_text
 from ..sweeps.running import store_path
 

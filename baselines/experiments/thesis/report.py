@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pursuit_env.version import __version__
 
-from ...evaluation.intervals import interval
-from ...evaluation.text import markdown
+from ...evaluation.reports.text import markdown
+from ...evaluation.statistics.intervals import interval
 from ..sweeps.points import measure_text
 from .claims import claims, guesses, table_3
 from .findings import Findings

@@ -7,7 +7,7 @@ from pathlib import Path
 from pursuit_env.files import read_text, replacing
 from pursuit_env.game import checks
 
-from ...evaluation.workers import Workers
+from ...evaluation.playing.workers import Workers
 from ..sweeps.reading import MAX_FILE_BYTES, read_sweep
 from ..sweeps.running import Note, ProgressBar, run_sweep
 from .findings import Findings

@@ -5,10 +5,10 @@ from pursuit_env.game.random_streams import seed_series
 
 from ...agents.base import Agent
 from ...agents.player import Player
-from ...evaluation.jobs import Evaluation, game_seeds
-from ...evaluation.loop import Watcher
+from ...evaluation.playing.jobs import Evaluation, game_seeds
+from ...evaluation.playing.loop import Watcher
 from ...evaluation.protocol import results_of
-from ...evaluation.results import Result
+from ...evaluation.statistics.results import Result
 
 
 def tuning_result(agent: Agent, purpose: str, seed: int, games: int, watcher: Watcher | None = None) -> Result:

@@ -13,7 +13,7 @@ from pursuit_env.game.rules import Rules
 from ...agents.filters.agent import FilterAgent
 from ...agents.filters.perceptron import INPUTS
 from ...agents.player import Player
-from ...evaluation.loop import Decision
+from ...evaluation.playing.loop import Decision
 from .games import tuning_result
 
 HIDDEN, EPOCHS = 8, 300

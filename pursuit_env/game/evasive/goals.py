@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, Record, inline, int64
+from ..compiling.jit import Array, Record, inline, int64
 from ..random_streams import below
 from ..sea import EAST, LAND, NORTH, SOUTH, WEST
 from .character import FLEE, GOALS, HIDE, PATROL, WAIT

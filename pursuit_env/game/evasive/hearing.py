@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, Record, inline
+from ..compiling.jit import Array, Record, inline
 from ..random_streams import below
 
 EARSHOT_MARGIN = 3  # beyond the sonar's range

@@ -5,7 +5,7 @@ target.py makes those two deferred kernels, which keeps them out of the other ta
 
 import numpy as np
 
-from ..jit import Array, Record, inline
+from ..compiling.jit import Array, Record, inline
 from ..random_streams import below
 from .character import PATROL
 from .goals import choose_goal, patrol_waypoint

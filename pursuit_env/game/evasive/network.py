@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Record, inline
+from ..compiling.jit import Record, inline
 from .hearing import BANDS, BEARING_ERRORS, SECTORS, STRENGTHS
 
 CERTAIN = 255

@@ -1,6 +1,6 @@
 """Fuzzy rules that grade the threat from 0 to 1."""
 
-from ..jit import inline
+from ..compiling.jit import inline
 
 _CLOSE, _MIDDLING, _FAR = 1.0, 4.0, 8.0  # the distances at which each word is wholly true
 # The rules' verdicts: for close, middling and far, each if the attacker is searching and if it is hunting.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..actions import destination_of
-from ..jit import Array, Record, inline, kernel
+from ..compiling.jit import Array, Record, inline, kernel
 from ..leg import KILL, KILL_BONUS, OUT_OF_FUEL, RUNNING, SUNK, SUNK_PENALTY, UNPINNED, can_sink, end_leg, take_reading
 from ..random_streams import below, below_except, derive, stream_name
 from ..routes import next_cell, route_length

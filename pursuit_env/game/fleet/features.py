@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Features
-from ..jit import Array, kernel
+from ..compiling.jit import Array, kernel
 from ..queries import land_of
 from ..rules import Rules
 from ..sea import map_of

@@ -1,0 +1,72 @@
+"""Where a training run keeps each of its files, and its description, `run.json`."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.files import read_text, readable_version
+from pursuit_env.game import checks
+
+FORMAT = 2
+POLICY_NAME = "policy.npz"
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self.config, self.picture = self.path / "run.json", self.path / "curve.png"
+
+    def of_seed(self, seed: int) -> Path:
+        return self.path / f"seed-{seed}"
+
+    def policy(self, seed: int) -> Path:
+        return self.of_seed(seed) / POLICY_NAME
+
+    def earlier_policy(self, seed: int, steps: int) -> Path:
+        return self.of_seed(seed) / "checkpoints" / f"{steps:010}.npz"
+
+    def checkpoint(self, seed: int) -> Path:
+        return self.of_seed(seed) / "resume.pt"
+
+    def curve(self, seed: int) -> Path:
+        return self.of_seed(seed) / "curve.csv"
+
+    def stages(self, seed: int) -> int:
+        """How many of a seed's stages have left a policy."""
+        return len(list(self.of_seed(seed).glob("checkpoints/[0-9]*")))
+
+    @property
+    def holds_a_run(self) -> bool:
+        return self.config.exists()
+
+    @property
+    def is_free(self) -> bool:
+        """A new run would overwrite nothing."""
+        taken = self.holds_a_run or self.picture.exists() or any(self.path.glob("seed-*"))
+        return not self.path.exists() or (self.path.is_dir() and not taken)
+
+    def description(self) -> dict[str, Any]:
+        """The run's "seeds" and the fields of its config."""
+        text = read_text(self.config, "the run's config", 1 << 20)
+        try:
+            about = dict(json.loads(text))
+            readable_version("it", about.pop("format"), FORMAT)
+            if missing := {"seeds", "agent", "env_id", "steps", "env_options", "settings"} - about.keys():
+                raise KeyError(min(missing))
+            return about | {"seeds": [checks.whole_number("a seed", seed, 0) for seed in about["seeds"]]}
+        except (KeyError, TypeError, ValueError) as error:
+            raise self.unreadable(f"it has no {error}" if isinstance(error, KeyError) else error) from None
+
+    def unreadable(self, reason: object) -> ValueError:
+        return ValueError(f"cannot read {str(self.config)!r} as the config of a run: {reason}")
+
+    def policies(self) -> dict[int, Path]:
+        """The policy of each training seed that has one yet."""
+        return {seed: self.policy(seed) for seed in self.description()["seeds"] if self.policy(seed).exists()}
+
+    def remove_scratch_files(self) -> None:
+        """Those of a process that was killed."""
+        for pattern in ".run.*.part.json", "seed-*/**/.*.part.*":
+            for leftover in self.path.glob(pattern):
+                leftover.unlink()

@@ -1,1 +1,0 @@
-from ..evaluation.intervals import mean_interval as mean_interval

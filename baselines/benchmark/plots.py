@@ -1,1 +1,0 @@
-from ..evaluation.plots import figure as figure

@@ -1,1 +1,0 @@
-from ..evaluation.workers import open_workers as open_workers

@@ -1,0 +1,1 @@
+"""Playing many games: the loop, its jobs, the workers and the store."""

@@ -1,0 +1,180 @@
+"""Tables for a terminal, a page, a paper or a program."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pursuit_env.tasks import rule_options
+from pursuit_env.version import __version__
+
+from ..statistics.comparison import label_of
+from ..statistics.intervals import Interval
+from ..statistics.results import Result, Results, check_same_hunts, estimate, hunts_differ, runs_of
+from .text import aligned, as_latex, as_markdown, markdown, one_line, plain_value
+
+FORMATS = ("text", "markdown", "latex", "json")
+
+
+class Column(NamedTuple):
+    key: str  # in the rows
+    title: str
+    spec: str = ""  # the format of its numbers; with none, it holds text
+    scale: float = 1  # 100 for percentages
+
+
+def _as_json(records: list[dict[str, Any]]) -> str:
+    return json.dumps(records, indent=2, default=plain_value)
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Print it, or take it as Markdown, LaTeX, JSON or records."""
+
+    caption: str
+    columns: list[Column]
+    rows: list[dict[str, Any]]  # text, numbers and intervals; they may hold more than the columns show
+    notes: list[str] = field(default_factory=list)
+
+    def _cells(self, words: Any, figures: Any = str) -> list[list[str]]:
+        def cell(value: Any, column: Column) -> str:
+            if value is None or not column.spec:
+                return words("" if value is None else str(value))
+            if isinstance(value, Interval):
+                scaled = Interval(*(column.scale * end for end in value))
+                return figures(format(scaled if math.isfinite(scaled.high) else scaled.mean, column.spec))
+            return figures(format(column.scale * value, column.spec))
+
+        lines = [[cell(row.get(column.key), column) for column in self.columns] for row in self.rows]
+        return [[words(column.title) for column in self.columns], *lines]
+
+    def to_text(self) -> str:
+        left = next((number for number, column in enumerate(self.columns) if column.spec), len(self.columns))
+        parts = f"{one_line(self.caption)}, [95% intervals]", aligned(self._cells(one_line), left)
+        return "\n\n".join(filter(None, [*parts, "\n".join(map(one_line, self.notes))]))
+
+    def _method(self) -> str:
+        return " ".join([f"{self.caption}, pursuit-env {__version__}. Brackets hold 95% intervals.", *self.notes])
+
+    def to_markdown(self) -> str:
+        header, *lines = self._cells(as_markdown)
+        return f"{markdown(header, lines)}\n\n{as_markdown(self._method())}\n"
+
+    def to_latex(self) -> str:
+        """A `table` that needs no package."""
+
+        def figures(text: str) -> str:
+            numbers = text.replace(", ", ";").replace(",", "{,}").replace(";", ", ")
+            return " ".join(f"${part}$" for part in numbers.replace("%", r"\%").split(" ", 1))
+
+        header, *lines = (" & ".join(cells) + r" \\" for cells in self._cells(as_latex, figures))
+        alignment = "".join("r" if column.spec else "l" for column in self.columns)
+        tabular = [
+            rf"\begin{{tabular}}{{{alignment}}}",
+            r"\hline",
+            header,
+            r"\hline",
+            *lines,
+            r"\hline",
+            r"\end{tabular}",
+        ]
+        caption = rf"\caption{{{as_latex(self._method())}}}"
+        return "\n".join(
+            [
+                r"\begin{table}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                caption,
+                *tabular,
+                r"\end{table}",
+                "",
+            ]
+        )
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A flat dict for each row, as `pandas.DataFrame` takes. An interval adds `_low` and `_high`."""
+        records: list[dict[str, Any]] = [{} for _ in self.rows]
+        for key in dict.fromkeys(key for row in self.rows for key in row):
+            spread = any(isinstance(row.get(key), Interval) for row in self.rows)
+            for row, record in zip(self.rows, records, strict=True):
+                if spread:
+                    ends = [float(end) if math.isfinite(end) else None for end in row.get(key) or [math.nan] * 3]
+                    record |= zip((key, f"{key}_low", f"{key}_high"), ends, strict=True)
+                else:
+                    record[key] = row.get(key)
+        return [record | {"version": __version__} for record in records]
+
+    def to_json(self) -> str:
+        return _as_json(self.to_records())
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+
+def formatted(tables: Sequence[Table], name: str) -> str:
+    """In one of the FORMATS. JSON is one list, with the records of each table in turn."""
+    if name == "json":
+        return _as_json([record for each in tables for record in each.to_records()])
+    return "\n\n".join(getattr(each, f"to_{name}")().rstrip() for each in tables)
+
+
+def about(runs: list[Result]) -> dict[str, Any]:
+    """What a row says of its agent and its method."""
+    first = runs[0]
+    return {
+        "agent": first.agent,
+        "label": label_of(runs),
+        "caveat": max((result.caveat for result in runs), key=len),
+        "training_seeds": len(runs),
+        "env": first.env_id,
+        "options": rule_options(first.env_options),
+        "task": first.task,
+        "games": len(first.scores),
+        "seed": first.seed,
+    }
+
+
+def caption_of(rows: Sequence[dict[str, Any]]) -> str:
+    """The method that all rows share. What varies needs a column."""
+    task, games, seed = ({row[key] for row in rows} for key in ("task", "games", "seed"))
+    words = [f"{games.pop():,} games each"] if len(games) == 1 else []
+    words += [f"seed {seed.pop()}"] if len(seed) == 1 else []
+    return ": ".join(filter(None, [task.pop() if len(task) == 1 else "Several tasks", ", ".join(words)]))
+
+
+def table(results: Iterable[Results], reference: Results | None = None) -> Table:
+    """A row for each agent. A list of results is one agent's training seeds, and its intervals cover seeds and games.
+
+    With a `reference`, each row on the same hunts also has its paired difference in score from that.
+    """
+    agents = [runs_of(agent) for agent in ([results] if isinstance(results, Result) else results)]
+    if not agents:
+        raise ValueError("a table needs at least one result")
+    rows, notes, theirs = [], [], None if reference is None else runs_of(reference)
+    for runs in agents:
+        check_same_hunts(runs)
+        row = about(runs) | {measure: estimate(measure, runs) for measure in ("win_rate", "sunk_rate", "score")}
+        if theirs:
+            paired = runs != theirs and not hunts_differ(runs[0], theirs[0])
+            row |= {"reference": theirs[0].agent, "difference": estimate("score", runs, theirs) if paired else None}
+        if len(runs) > 1:
+            by_seed = (
+                f"seed {run.training_seed} " * (run.training_seed is not None) + f"{run.score.mean:.1f}" for run in runs
+            )
+            notes.append(f"{runs[0].agent} by training seed: {', '.join(by_seed)}.")
+        rows.append(row)
+    if theirs and all(hunts_differ(runs[0], theirs[0]) for runs in agents):
+        check_same_hunts([agents[0][0], theirs[0]])
+    method = [Column("task", "task"), Column("games", "games", ","), Column("seed", "seed", "d")]
+    columns = [
+        Column("label", "agent"),
+        *(column for column in method if len({row[column.key] for row in rows}) > 1),
+        Column("win_rate", "wins %", ".1f", 100),
+        Column("sunk_rate", "sunk %", ".1f", 100),
+        Column("score", "mean score", ".1f"),
+        *([Column("difference", f"paired, minus {theirs[0].agent}", "+.1f")] if theirs else []),
+    ]
+    return Table(caption_of(rows), columns, rows, notes)

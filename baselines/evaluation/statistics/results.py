@@ -1,0 +1,132 @@
+"""One agent's games, and what can be said of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pursuit_env.game.arrays import Flags, Ints
+from pursuit_env.game.rules import Rules
+from pursuit_env.tasks import rule_options
+
+from ..reports.text import short_text
+from .intervals import Interval, interval
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One entry a hunt in each array. `env.reset(seed=result.seeds[i])` starts hunt `i` again, or its campaign."""
+
+    agent: str
+    env_id: str
+    env_options: dict[str, Any]
+    seeds: Ints
+    scores: Ints
+    outcomes: NDArray[np.str_]  # "kill", "sunk" or "out_of_fuel"
+    steps: Ints
+    decision_seconds: float  # the processor time that the agent took, over all games
+    cheats: bool  # it saw the hidden state
+    _rules: Rules = field(repr=False)
+    _caveat: str = field(default="", repr=False)
+    lags: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # 0 at a first meeting, and in a single hunt
+    seed: int | None = None  # of the series of hunts
+    training_seed: int | None = None
+    wipe_every: int | None = None
+    n_attackers: int | None = None  # of a fleet
+    measures: dict[str, NDArray[Any]] = field(default_factory=dict)  # further ones, such as a sweep's distance
+
+    @property
+    def wins(self) -> Flags:
+        return self.outcomes == "kill"
+
+    @property
+    def cycles(self) -> Ints:
+        """A fleet's steps."""
+        return self.steps
+
+    @property
+    def score(self) -> Interval:
+        return estimate("score", self)
+
+    @property
+    def win_rate(self) -> Interval:
+        return estimate("win_rate", self)
+
+    @property
+    def sunk_rate(self) -> Interval:
+        return estimate("sunk_rate", self)
+
+    def minus(self, other: "Result") -> Interval:
+        """The paired difference in score."""
+        check_same_hunts([self, other])
+        return estimate("score", self, other)
+
+    @property
+    def caveat(self) -> str:
+        """Any warning that a table should carry."""
+        return ", ".join(filter(None, ["cheats" * self.cheats, self._caveat]))
+
+    @property
+    def label(self) -> str:
+        return f"{self.agent} ({self.caveat})" if self.caveat else self.agent
+
+    @property
+    def task(self) -> str:
+        """The id, with any rule that was changed."""
+        changes = rule_options(self.env_options) | ({"n_attackers": self.n_attackers} if self.n_attackers else {})
+        shown = ", ".join(f"{name}={short_text(value, 60)}" for name, value in changes.items())
+        return f"{self.env_id} with {shown}" if shown else self.env_id
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.label} on {self.task}, {len(self.scores):,} games: score {self.score:.1f}, "
+            f"wins {self.win_rate:.1%}, sunk {self.sunk_rate:.1%} (95% intervals)"
+        )
+
+
+# One agent: a result, or one for each training seed.
+Results = Result | Sequence[Result]
+
+_MEASURES: dict[str, Callable[[Result], Any]] = {
+    "win_rate": lambda result: result.wins,
+    "score": lambda result: result.scores,
+    "sunk_rate": lambda result: result.outcomes == "sunk",
+    "steps": lambda result: result.steps,
+}
+
+
+def runs_of(agent: Results) -> list[Result]:
+    runs = list(agent) if isinstance(agent, Sequence) else [agent]
+    if not all(isinstance(result, Result) for result in runs):
+        raise TypeError(f"expected a result of evaluate, or a list of them, not {agent!r}")
+    if not runs:
+        raise ValueError("an agent needs at least one result")
+    return runs
+
+
+def hunts_differ(first: Result, other: Result) -> str:
+    """Why two results cannot be paired, if they cannot."""
+    differences = first._rules.differences(other._rules) + ["n_attackers"] * (first.n_attackers != other.n_attackers)
+    if differences:
+        return f"they differ in {', '.join(differences)}"
+    return "" if np.array_equal(first.seeds, other.seeds) else "evaluate both with the same seed and games"
+
+
+def check_same_hunts(results: Sequence[Result]) -> None:
+    for result in results[1:]:
+        if reason := hunts_differ(results[0], result):
+            raise ValueError(f"these results come from different hunts: {reason}")
+
+
+def values_of(measure: str, agent: Results) -> NDArray[Any]:
+    """[training seed, hunt]"""
+    read = _MEASURES.get(measure, lambda result: result.measures[measure])
+    return np.array([read(result) for result in runs_of(agent)])
+
+
+def estimate(measure: str, agent: Results, minus: Results | None = None, where: Flags | None = None) -> Interval:
+    """A measure's mean, or its paired difference over the hunts that both agents played."""
+    sides = [values_of(measure, side) for side in (agent, minus) if side is not None]
+    return interval(*sides, hunts=runs_of(agent)[0]._rules.hunts or 1, where=where)

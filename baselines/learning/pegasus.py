@@ -1,1 +1,0 @@
-from ..training.tuning.pegasus import pegasus as pegasus

@@ -1,0 +1,1 @@
+"""What an attacker can work out from its observations, and the exact posterior."""

@@ -1,0 +1,1 @@
+"""Views as the observations of a network."""

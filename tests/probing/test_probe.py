@@ -1,0 +1,163 @@
+import json
+import runpy
+
+import numpy as np
+import pytest
+from common import ROOT, python
+
+from baselines import collect, probe
+from baselines.cli import main
+from baselines.evaluation.playing.jobs import game_seeds
+from baselines.evaluation.playing.loop import play
+from baselines.experiments.sweeps.distance import distances
+from baselines.probing.controls import CONTROLS
+from baselines.probing.measures import bits_lost, log_likelihood, mean_over_decisions, total_variation
+from baselines.viewing.watched_game import Setup
+
+NOISY = "PursuitNoisy-v0"
+SMALL = {"layout": ".....\n.#...\n...#.\n.....", "sonar_range": 1, "fuel": 40}
+
+
+@pytest.fixture(scope="module")
+def small():
+    return collect("cpfams", NOISY, games=600, env_options=SMALL)
+
+
+def test_the_measures_by_hand():
+    exact, other = np.array([[0.5, 0.5, 0], [1, 0, 0]]), np.array([[0.25, 0.25, 0.5], [0.125, 0.875, 0]])
+    assert bits_lost(exact, other).tolist() == [1, 3] and total_variation(exact, other).tolist() == [0.5, 0.875]
+    assert log_likelihood(np.array([1, 0]), other).tolist() == [-2, -3]
+
+
+def test_an_interval_takes_the_game_as_its_unit():
+    generator, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        games = np.arange(100).repeat(generator.integers(1, 20, 100))
+        interval = mean_over_decisions(generator.normal(size=100)[games], games)
+        covered += interval.low < 0 < interval.high
+    assert 0.91 < covered / 400 < 0.98
+
+
+def test_a_shipped_memory_beats_its_untrained_network_and_the_last_observation():
+    trace = collect("ppo-lstm", NOISY)
+    report = probe(trace, controls=["last observation", "untrained"])
+    assert len(report.gains) == 2 and all(gain.low > 0 for gain in report.gains.values())
+
+
+@pytest.mark.parametrize("floor", [1e-8, 1e-30])
+def test_the_exact_log_belief_loses_next_to_nothing_even_in_another_basis(floor):
+    trace = collect("cpfams", NOISY, games=500)
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(240, 240)))[0]
+    logs = np.log(trace.beliefs + floor).reshape(len(trace), -1)
+    assert probe(trace, logs @ rotation, controls=[]).bits.high < 0.1
+
+
+@pytest.mark.parametrize(("decoder", "width"), [("linear", 64), ("mlp", 64), ("linear", 1100)])
+def test_noise_does_no_better_than_the_prior(small, decoder, width):
+    noise = np.random.default_rng(0).normal(size=(len(small), width))
+    report = probe(small, noise, decoder=decoder, controls="prior")
+    assert -0.05 < report.gains["prior"].mean < 0.005
+
+
+def test_a_games_number_is_of_no_use_since_whole_games_are_held_out(small):
+    report = probe(small, np.eye(600)[small.games], controls="prior")
+    assert not set(small.games[report.held_out]) & set(small.games[~report.held_out])
+    assert len(set(small.games[report.held_out])) == 120 and report.gains["prior"].mean < 0.005
+
+
+def test_the_mlp_finds_what_is_not_linear_and_wide_features_keep_what_varies_most(small):
+    seen = CONTROLS["last observation"](small)
+    linear, mlp = (probe(small, seen, decoder=decoder, controls=[]).bits for decoder in ("linear", "mlp"))
+    assert mlp.high < linear.low
+    assert probe(small, np.tile(seen, 60), controls=[]).bits.mean == pytest.approx(linear.mean, abs=0.03)
+
+
+def test_the_last_few_observations_stop_at_the_start_of_the_episode(small):
+    latest, few = CONTROLS["last observation"](small), CONTROLS["last 4 observations"](small)
+    stacked, late = few.reshape(len(small), 4, -1), np.flatnonzero(small.steps >= 3)
+    assert (stacked.any(2).sum(1) == np.minimum(small.steps + 1, 4)).all() and (
+        stacked[late, 3] == latest[late - 3]
+    ).all()
+
+
+def test_a_belief_is_scored_as_it_is_in_any_of_its_shapes(small):
+    exact = probe(small, beliefs=small.beliefs, controls=[])
+    assert exact.bits.mean < 1e-6 and exact.total_variation.mean < 1e-12
+    uniform = probe(small, beliefs=np.ones((len(small), 18)), controls=[])
+    assert uniform.log_likelihood.mean == pytest.approx(-np.log2(18))
+    assert uniform.bits.mean == pytest.approx(exact.log_likelihood.mean + np.log2(18), abs=0.15)
+
+
+def test_particles_lose_finite_bits_and_their_total_variation_is_the_sweeps_distance(small):
+    report = probe(small, controls="prior")
+    assert 0 < report.smoothing < 0.5 and 0 < report.bits.high < report.controls["prior"].low
+    swept = play(Setup("cpfams", NOISY, SMALL, {}).player(), game_seeds(1, 0, 600), distances).watched["distance"]
+    assert report.total_variation.mean == pytest.approx(swept[small.games[report.held_out]].mean())
+
+
+def test_a_campaign_is_split_by_campaign_and_a_forgotten_report_shows_at_its_lag():
+    options = SMALL | {"boats": 3}
+    trace = collect("cpfams(filter=exact, recall=1)", NOISY, games=1200, env_options=options)
+    report = probe(trace, controls=[])
+    assert not set(trace.episodes[report.held_out]) & set(trace.episodes[~report.held_out])
+    rows = {row["lag"]: row for row in report.table("lag").rows}
+    assert rows["first meeting"]["bits"].mean < 1e-5 > rows["1"]["bits"].mean and rows["2"]["bits"].low > 1
+    assert sum(row["decisions"] for row in rows.values()) == report.held_out.sum()
+
+
+def test_on_generated_maps_no_belief_is_decoded_onto_land():
+    trace = collect("reflex", "PursuitIslands-v0", games=40, env_options={"size": 6}, memory_of="cpfams")
+    report = probe(trace, trace.memories)
+    assert ((report.beliefs > 0) == trace.water).all() and not trace.beliefs[~trace.water].any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda n: {"features": np.ones((n - 1, 2))}, "a row for each of the"),
+        (lambda n: {"features": np.full((n, 2), -np.inf)}, "must be finite, and row 0"),
+        (lambda n: {"features": "memories"}, "array of numbers"),
+        (lambda n: {"beliefs": np.ones((n, 5, 4))}, r"must have shape \(4, 5\)"),
+        (lambda n: {"beliefs": -np.ones((n, 20))}, "negative or all zero"),
+        (lambda n: {"beliefs": np.ones((n, 20)), "features": np.ones(n)}, "not both"),
+        (lambda n: {"decoder": "liner"}, "Did you mean 'linear'"),
+        (lambda n: {"controls": ["priors"]}, "Did you mean 'prior'"),
+    ],
+)
+def test_bad_input_is_refused(small, arguments, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        probe(small, **arguments(len(small)))
+
+
+def test_too_few_campaigns_are_refused():
+    with pytest.raises(ValueError, match="at least 5 campaigns to split, and this has 4"):
+        probe(collect("cpfams", NOISY, games=32, env_options=SMALL | {"boats": 1}))
+
+
+def test_the_command_states_its_method_and_a_saved_trace_gives_the_same_report(tmp_path, capsys):
+    file = str(tmp_path / "trace.npz")
+    playing = ["--agent", "reflex", "--memory-of", "cpfams", "--option", "boats=2", "--games", "96", "--save", file]
+    assert main(["probe", *playing, "--format", "json", "--figure", str(tmp_path / "game.svg")]) == 0
+    records = json.loads(capsys.readouterr().out)
+    assert {"agent": "cpfams", "player": "reflex", "options": {"boats": 2}, "games": 96, "seed": 1}.items() <= records[
+        0
+    ].items()
+    assert {"version", "bits_low", "step", "lag", "prior_bits_high"} <= {key for record in records for key in record}
+    assert "The agent's" in (tmp_path / "game.svg").read_text()
+    assert main(["probe", "--trace", file, "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out) == records
+    assert main(["probe", "--trace", file, "--games", "5"]) == main(["probe", "--trace", file, "--save", file]) == 2
+
+
+def test_the_script_of_the_docs_page_finds_the_shipped_memories_and_fills_its_rows():
+    script = runpy.run_path(str(ROOT / "scripts" / "probe_report.py"))
+    spec = next(spec for spec in script["shipped_memories"](NOISY) if spec.startswith("ppo-lstm"))
+    row = script["hunt_row"](spec, NOISY, 20)
+    assert row["along"] == row["bits"] != row["mlp"]  # its own games are the common ones
+    assert next(script["campaign_rows"]("cpfams(filter=exact)", "PursuitCampaign2-v0", 80))["1"] < 1e-5
+
+
+def test_probing_a_shipped_policy_needs_no_torch():
+    script = "import sys; sys.modules['torch'] = None; from baselines.cli import main; sys.exit(main())"
+    printed = python("-c", script, "probe", "--games", "60")
+    assert "ppo-lstm, training seed 1, on PursuitNoisy-v0" in printed and "untrained" in printed

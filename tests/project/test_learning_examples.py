@@ -1,0 +1,36 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import baselines
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run_example(monkeypatch, name, *words):
+    monkeypatch.setattr(sys, "argv", [name, *words])
+    return runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+
+
+def test_an_agent_of_your_own_beats_cpfams(monkeypatch):
+    names = run_example(monkeypatch, "own_agent.py")
+    assert baselines.compare(names["mine"], names["theirs"]).score.low > 0
+
+
+@pytest.mark.parametrize(
+    "words", [["beat_cpfams.py", "80000"], ["recurrent_ppo.py", "--steps=90000", "--games=500", "--env=Pursuit-v0"]]
+)
+def test_a_short_run_does_far_better_than_chance(words, monkeypatch, capsys):
+    pytest.importorskip("stable_baselines3")
+    assert run_example(monkeypatch, *words)["mine"].score.low > 20  # random actions score 5
+    assert "minus cpfams" in capsys.readouterr().out
+
+
+def test_a_cell_of_your_own_gets_a_row_beside_the_references(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert len(run_example(monkeypatch, "own_memory.py", "8192")["mine"]) == 3
+    latex = capsys.readouterr().out
+    assert latex.startswith(r"\begin{table}")
+    assert all(f"\n{name} (3 training seeds) & " in latex for name in ("leaky", "ppo", "ppo-lstm"))

@@ -1,0 +1,183 @@
+"""A user's memory model, from its file to a suite's table."""
+
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from common import python
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import baselines
+from baselines import train
+from baselines.agents.neural import interface
+from baselines.agents.neural.policy_file import read_policy
+from baselines.cli import main
+from baselines.evaluation.statistics.results import estimate
+from baselines.experiments import suites
+from baselines.experiments.suite_scores import aggregates
+
+CELLS = """
+import torch
+
+class Cell(torch.nn.Module):
+    def __init__(self, inputs, size=32):
+        super().__init__()
+        self.outputs, self.read = size, torch.nn.Linear(inputs, 2 * size)
+        self.register_buffer("count", torch.tensor(70_001))
+
+    def initial_state(self, batch):
+        return torch.zeros(batch, self.outputs)
+
+    def forward(self, inputs, state, starts):
+        outputs = []
+        for gate, news, start in zip(*(4 * self.read(inputs)).chunk(2, 2), starts):
+            state = torch.lerp(state * ~start[:, None], news, gate.sigmoid())
+            outputs.append(state)
+        return torch.stack(outputs), state
+"""
+TINY = {"n_envs": 4, "n_steps": 8, "n_epochs": 1}
+
+
+@pytest.fixture(autouse=True)
+def cells(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(interface, "_GIVEN_CLASSES", {})
+    (file := tmp_path / "cells.py").write_text(CELLS)
+    return file
+
+
+def test_a_users_cell_learns_what_no_memoryless_policy_can():
+    """The sensors are dead and the fuel is short, so only a report from an earlier hunt tells where to go."""
+    game = {"layout": "..\n..\n", "target": "stationary", "detection": 0, "fuel": 2, "start": "random", "boats": 2}
+    settings, gains = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "learning_rate": 0.01}, {}
+    for memory in "cells.py:Cell", "none":
+        run = train(memory=memory, steps=50_000, env_options=game, settings=settings)
+        result = baselines.evaluate(run, games=10_000, seed=1, env_options=game)
+        later, first = (estimate("score", result, where=hunts).mean for hunts in (result.lags >= 2, result.lags == 0))
+        gains[memory] = later - first
+    assert gains["cells.py:Cell"] > 25
+    assert abs(gains["none"]) < 3
+
+
+def test_a_model_trains_and_plays_on_one_thread_and_the_callers_threads_come_back(monkeypatch):
+    """A decision's time would otherwise leave out the other threads' work, or count the wait for them."""
+
+    def threads():
+        return torch.get_num_threads(), max(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+
+    def noting(*arguments):
+        seen.append(threads())
+        return lerp(*arguments)
+
+    lerp, before, seen = torch.lerp, torch.get_num_threads(), []
+    monkeypatch.setattr(torch, "lerp", noting)
+    torch.set_num_threads(2)
+    try:
+        with threadpool_limits(2, "blas"):
+            run = train(memory="cells.py:Cell", steps=32, settings=TINY)
+            assert (1, 1) in seen
+            agent = baselines.make(run, gym.make("Pursuit-v0"))
+            seen.clear()
+            baselines.evaluate(agent, games=2)
+            assert seen[-1] == (1, 1)
+            assert threads() == (2, 2)
+    finally:
+        torch.set_num_threads(before)
+
+
+def test_the_run_spreads_over_workers_and_opens_in_another_process(tmp_path, cells):
+    flags = ["--memory=cells.py:Cell", "--memory-option=size=8", "--seeds=1,2", "--games=0"]
+    flags += [f"--set={name}={value}" for name, value in TINY.items()]
+    assert main(["train", *flags, "--steps=64", "--out=here"]) == 0
+    assert main(["train", *flags, "--steps=64", "--out=there", "--workers=2"]) == 0
+    here, there = read_policy("here/seed-2"), read_policy("there/seed-2")
+    np.testing.assert_equal(here.weights, there.weights)
+    assert (here.name, here.memory, here.weights["memory.count"]) == ("ppo-Cell", f"{cells.resolve()}:Cell", 70_001)
+    code = "import baselines; print(baselines.evaluate('seed-2', games=20).scores.tolist())"
+    assert (
+        json.loads(python("-c", code, cwd=tmp_path / "there"))
+        == baselines.evaluate("here", games=20)[1].scores.tolist()
+    )
+
+
+def test_a_moved_model_is_found_and_a_changed_one_is_refused(tmp_path, cells, capsys):
+    run = train(memory="cells.py:Cell", steps=32, settings=TINY)
+    scores = baselines.evaluate(run, games=20).scores
+    interface._GIVEN_CLASSES.clear()  # as in a new process
+    cells.rename("moved.py")
+    with pytest.raises(ImportError, match="If it has moved, say where"):
+        baselines.evaluate(run, games=20)
+    np.testing.assert_array_equal(baselines.evaluate(f"{run}(memory=moved.py:Cell)", games=20).scores, scores)
+    (tmp_path / "changed.py").write_text(CELLS.replace("4 * ", "3 * "))
+    with pytest.raises(ValueError, match="no longer computes what it did in training"):
+        baselines.evaluate(f"{run}(memory=changed.py:Cell)", games=20)
+    with pytest.raises(ValueError, match="no longer computes what it did in training"):
+        train(memory="changed.py:Cell", steps=64, out=run, resume=True)
+    train(memory="moved.py:Cell", steps=64, out=run, resume=True)
+    assert baselines.evaluate(run, games=20).training_seed == 1
+    assert read_policy(run / "seed-1").steps == 64
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (CELLS.replace(" * ~start[:, None]", ""), "Cell does not forget at starts"),
+        (CELLS.replace("2 * size", "3 * size"), "faulty.py, line 16"),
+        (CELLS + "import baselines\nbaselines.train(memory=Cell)", "if __name__"),
+    ],
+)
+def test_a_faulty_file_is_refused_before_training(code, message, tmp_path, capsys):
+    (tmp_path / "faulty.py").write_text(code)
+    assert main(["train", "--memory=faulty.py:Cell"]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_suite_is_trained_resumed_and_scored(tmp_path, monkeypatch, capsys):
+    budgets = {"PursuitNoisy-v0": 64, "PursuitCampaign2-v0": 96}
+    small = suites.Suite("memory-v0", budgets, {"PursuitNoisy-v0": [10, 50], "PursuitCampaign2-v0": [0, 200]}, games=32)
+
+    def interrupt(run, steps, score):
+        if score is not None:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        small.train(
+            memory="cells.py:Cell", auxiliary="state", settings=TINY, seeds=[1, 2], out="mine", progress=interrupt
+        )
+    for refused, message in [
+        (lambda: small.evaluate(["mine"]), "has not finished PursuitNoisy-v0"),
+        (lambda: small.evaluate(["mine/PursuitNoisy-v0"]), "a run on one task"),
+        (lambda: small.evaluate(["ppo-lstm"]), "lacks shipped results of three seeds on .*PursuitCampaign2-v0"),
+        (lambda: small.train(out="mine"), "holds a run already"),
+        (lambda: small.train(out="mine", resume=True, memory="gru"), "keeps its agent"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            refused()
+    monkeypatch.setattr("baselines.cli.train.suite", lambda name: small)
+    assert main(["train", "--resume=mine"]) == 0
+    assert "pursuit benchmark --suite memory-v0 --agents mine" in capsys.readouterr().out
+
+    scores = small.evaluate(["mine", "cpfams"])
+    noisy, campaign = (baselines.evaluate(f"mine/{task}", task, games=32) for task in budgets)
+    wanted = [[(one.score.mean - 10) / 40, other.score.mean / 200] for one, other in zip(noisy, campaign, strict=True)]
+    scores.save_rliable("scores.npz")
+    np.testing.assert_allclose(np.load("scores.npz")["mine"], wanted)
+    mine, cpfams = scores.table().to_records()
+    assert mine["label"] == "mine (privileged: state loss) (2 training seeds)"
+    assert mine["mean"] == pytest.approx(np.mean(wanted))
+    assert (cpfams["training_seeds"], cpfams["mean_low"]) == (1, None)
+
+    train(out="mine/PursuitNoisy-v0", resume=True, steps=96)
+    with pytest.raises(ValueError, match="the budget is 64"):
+        small.evaluate(["mine"])
+
+
+def test_the_aggregates():
+    scores = np.array([[0.0, 1, 2, 90], [0, 1, 4, 90], [0, 1, 6, 90]])
+    mean, iqm = aggregates(scores).values()
+    # Only the third task varies. One resample in 27 has its lowest seed three times, which is more than 2.5%.
+    assert mean == pytest.approx((95 / 4, 93 / 4, 97 / 4))
+    assert iqm == pytest.approx((2.5, 1.5, 3.5))
