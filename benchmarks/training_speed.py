@@ -2,8 +2,9 @@
 
     python benchmarks/training_speed.py [--against CHECKOUT] [--rounds 7] [MODEL ...]
 
-CHECKOUT is a clone at 96ea72d, whose trainer then runs too. The trainers take turns, a stage of 16 rollouts each with
-its checkpoint, so a change in the machine's load meets them all. Times are the processor's, and figures are medians.
+`own` is the example of a user's model. CHECKOUT is another clone, whose trainer then runs the same models too. The
+trainers take turns, a stage of 16 rollouts each with its checkpoint, so a change in the machine's load meets them all.
+Times are the processor's, and figures are medians.
 """
 
 import argparse
@@ -16,8 +17,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 TASK, BUDGET, ROLLOUT = "PursuitNoisy-v0", 10**8, 8192
-MODELS = ("none", "lstm", "stack", "gru", "mingru", "transformer", "RecurrentPPO")
-EARLIER = {"none": "ppo", "lstm": "ppo-lstm"}
+MODELS = ("none", "stateless", "stack", "lstm", "gru", "mingru", "lru", "transformer", "delta", "own", "RecurrentPPO")
+OWN = f"{Path(__file__).parents[1]}/examples/own_memory.py:LeakyCell"
 
 
 def stock_recurrent_ppo() -> Callable[[], int]:
@@ -38,16 +39,10 @@ def trainer(model: str) -> Callable[[], int]:
     """A function that trains a little more, and gives the steps."""
     if model == "RecurrentPPO":
         return stock_recurrent_ppo()
-    if model in EARLIER.values():
-        from baselines.learning.plan import Plan
-        from baselines.learning.stages import train_stage
+    from baselines.training.config import TrainingConfig, chosen_model
+    from baselines.training.stages import train_stage
 
-        config = Plan(model, TASK, BUDGET)
-    else:
-        from baselines.training.config import TrainingConfig, chosen_model
-        from baselines.training.stages import train_stage
-
-        config = TrainingConfig(env_id=TASK, steps=BUDGET, **chosen_model(None, model))
+    config = TrainingConfig(env_id=TASK, steps=BUDGET, **chosen_model(None, OWN if model == "own" else model))
     checkpoints = [None]
 
     def stage() -> int:
@@ -90,12 +85,12 @@ if arguments.serve:
 trainers = {}
 for name in arguments.models:
     trainers[name] = start(name, Path(__file__).parents[1])
-    if arguments.against and name in EARLIER:
-        trainers[EARLIER[name]] = start(EARLIER[name], arguments.against)
+    if arguments.against:
+        trainers[f"other {name}"] = start(name, arguments.against)
 rounds = [{name: rate() for name, rate in trainers.items()} for _ in range(arguments.rounds)]
 for name in arguments.models:
     line = f"{name:13}{statistics.median(rates[name] for rates in rounds):8,.0f} steps/s"
-    if EARLIER.get(name) in trainers:
-        ratios = sorted(rates[name] / rates[EARLIER[name]] for rates in rounds)
-        line += f", {statistics.median(ratios):.2f} times the earlier trainer's ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    if arguments.against:
+        ratios = sorted(rates[name] / rates[f"other {name}"] for rates in rounds)
+        line += f", {statistics.median(ratios):.2f} times the other trainer's ({ratios[0]:.2f} to {ratios[-1]:.2f})"
     print(line)

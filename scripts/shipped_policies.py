@@ -49,6 +49,7 @@ ROWS = dict(
     [
         *(row(agent, TWO) for agent in ("ppo-mingru", "ppo", "ppo-gru")),
         *(row("ppo", env_id) for env_id in (*SUITE, CLASSIC, LARGE, EVASIVE)),
+        *(row("ppo-stateless", env_id) for env_id in (*SUITE, EVASIVE, MANY)),
         row("ppo-mingru", FOUR, auxiliary="state"),
         *(row("ppo-lstm", env_id) for env_id in (NOISY, MURKY, EVASIVE, ISLANDS)),
         *(

@@ -18,9 +18,10 @@ from ..evaluation.playing.jobs import MAX_GAMES
 from ..evaluation.playing.workers import open_workers
 from ..experiments.suites import BUDGETS, suite, trained_on
 from ..training.closing import VALIDATION_SEED, ClosingComparison
-from ..training.config import CAMPAIGN_SETTINGS, SETTINGS, TrainingConfig
+from ..training.config import TrainingConfig
 from ..training.folders import Run
 from ..training.runs import checked_folder, train
+from ..training.settings import CAMPAIGN_DEFAULTS, SETTINGS
 from ..training.tuning.trainers import TRAINERS
 from . import train_recipe
 from .arguments import add_env_arguments, add_worker_arguments, count, env_options
@@ -44,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
     add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
     add("--resume", metavar="FOLDER", help="go on with a run; --steps and --seeds may add to it")
-    usual = ", ".join(f"{name}={row[0]}" for name, row in SETTINGS.items())
-    in_campaigns = ", ".join(f"{name}={value}" for name, value in CAMPAIGN_SETTINGS.items())
+    usual = ", ".join(f"{name}={row[0]}" for name, row in SETTINGS["ppo"].items())
+    in_campaigns = ", ".join(f"{name}={value}" for name, value in CAMPAIGN_DEFAULTS["ppo"].items())
     add("--set", **repeated, help=f"a setting of PPO; may be repeated: {usual}. In a campaign {in_campaigns}")
     add("--device", metavar="NAME", help="torch's, such as cuda (default: cpu)")
     add("--tensorboard", action="store_true", help="also log there, in each seed's folder")

@@ -7,12 +7,12 @@ from typing import Any
 from pursuit_env.extras import needs_extra
 from pursuit_env.files import readable_version
 
-from ..agents.neural.policy_file import checked_members
+from ..agents.neural.policy_file import checked_members, with_present_names
 
 with needs_extra("train"):
     import torch
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 4 << 30
 _VERSION_1_LAYERS = {
     "features_extractor": "",
@@ -42,11 +42,15 @@ def unpacked(checkpoint: bytes, name: str = "given") -> dict[str, Any]:
         saved = dict(torch.load(_verified(checkpoint), map_location="cpu", weights_only=True))
     except Exception:  # torch's reader raises almost anything on a broken file
         raise ValueError(f"the checkpoint {name} is damaged: restore it, or delete its seed's folder") from None
-    if readable_version(f"the checkpoint {name}", saved.get("format"), FORMAT) == 1:
+    if (version := readable_version(f"the checkpoint {name}", saved.get("format"), FORMAT)) == 1:
         named = ((*key.split(".", 1), tensor) for key, tensor in saved["network"].items())
         saved["network"] = {
             _VERSION_1_LAYERS[layer] + rest: tensor for layer, rest, tensor in named if layer in _VERSION_1_LAYERS
         }
+    if version == 2:  # no campaign of it is to be cut short
+        saved["episodes"].append(torch.zeros_like(saved["episodes"][0]))
+    if version < 3:
+        saved["network"] = with_present_names(saved["network"])
     return saved
 
 

@@ -11,57 +11,26 @@ from pursuit_env.game.belief.posterior import check_belief_fits
 from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import ADAPTER_OPTIONS, task_rules, task_spec
 
-from ..agents.neural.kinds import AUXILIARIES, BELIEF, CRITICS, CUSTOM, KINDS, MEMORIES, has_memory_model, policy_name
+from ..agents.neural.kinds import (
+    ALL_KINDS,
+    AUXILIARIES,
+    BELIEF,
+    CRITICS,
+    KINDS,
+    MEMORIES,
+    has_memory_model,
+    is_custom,
+    kind_of,
+    learner_of,
+    policy_name,
+)
 from ..agents.neural.network import width_for
+from .settings import as_whole, checked_settings
 
 MAX_STEPS = 10**9
 ROLLOUTS_PER_STAGE = 16
 # A benchmark draws its maps from all 2**63 seeds, so one game in 2**31 has one of these.
 TRAINING_MAPS = (0, 2**32)
-
-# name: the default, and the least and the greatest value
-SETTINGS: dict[str, tuple[Any, Any, Any]] = {
-    "n_envs": (512, 1, 65_536),
-    "n_steps": (16, 2, 4096),
-    "batch_size": (1024, 2, 2**24),
-    "n_epochs": (2, 1, 100),
-    "learning_rate": (6e-3, 1e-9, 1.0),
-    "ent_coef": (0.02, 0.0, 10.0),
-    "vf_coef": (0.5, 0.0, 100.0),
-    "gamma": (1.0, 0.0, 1.0),
-    "gae_lambda": (0.6, 0.0, 1.0),
-    "clip_range": (0.2, 1e-3, 10.0),
-    "aux_coef": (1.0, 0.0, 100.0),
-}
-# A gradient reaches back only to the start of its rollout, and a report may be needed several hunts later.
-CAMPAIGN_SETTINGS = {"n_envs": 256, "n_steps": 32, "learning_rate": 4e-3, "gae_lambda": 0.7}
-
-
-def checked_settings(given: dict[str, Any], rules: Rules) -> dict[str, Any]:
-    """PPO's settings for a game, with the given ones on top."""
-    settings = {name: default for name, (default, _, _) in SETTINGS.items()} | (
-        CAMPAIGN_SETTINGS if rules.boats else {}
-    )
-    for name, value in given.items():
-        default, low, high = SETTINGS[checks.one_of("PPO setting", name, SETTINGS)]
-        if isinstance(default, float):
-            settings[name] = checks.real_number(name, value, low, high)
-        else:
-            settings[name] = checks.whole_number(name, as_whole(value), low, high)
-    n_envs, n_steps, batch_size = (settings[name] for name in ("n_envs", "n_steps", "batch_size"))
-    if "batch_size" not in given:
-        settings["batch_size"] = n_steps * min(n_envs, max(1, batch_size // n_steps))
-    elif batch_size % n_steps or batch_size > n_envs * n_steps:
-        raise ValueError(
-            f"batch_size, {batch_size}, must be a multiple of n_steps, {n_steps}, "
-            f"and at most n_envs × n_steps, {n_envs * n_steps}"
-        )
-    return settings
-
-
-def as_whole(value: Any) -> Any:
-    """3e6 is an integer."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def chosen_model(agent: str | None, memory: Any) -> dict[str, Any]:
@@ -73,10 +42,10 @@ def chosen_model(agent: str | None, memory: Any) -> dict[str, Any]:
     if isinstance(memory, str) and ":" not in memory:
         if memory not in MEMORIES:
             raise ValueError(f"unknown memory model {memory!r}. {checks.suggestion(memory, MEMORIES)}, file.py:Class")
-        return {"agent": MEMORIES[memory], "memory": None}
-    from ..agents.neural.interface import place_of
+        return {"agent": kind_of("ppo", memory), "memory": None}
+    from ..agents.neural.classes import place_of
 
-    return {"agent": CUSTOM, "memory": place_of(memory)}
+    return {"agent": kind_of("ppo", "custom"), "memory": place_of(memory)}
 
 
 def stored_form(name: str, options: Any) -> dict[str, Any]:
@@ -104,7 +73,7 @@ class TrainingConfig:
     auxiliary: str | None = None
 
     def __post_init__(self) -> None:
-        checks.one_of("agent", self.agent, KINDS if self.memory is None else [CUSTOM])
+        checks.one_of("agent", self.agent, [kind for kind in ALL_KINDS if is_custom(kind) == (self.memory is not None)])
         self.steps = checks.whole_number("steps", as_whole(self.steps), 1, MAX_STEPS)
         for name, choices in ("critic", CRITICS), ("auxiliary", AUXILIARIES):
             if getattr(self, name) is not None:
@@ -117,7 +86,7 @@ class TrainingConfig:
         if spec.max_episode_steps not in (None, -1) or spec.additional_wrappers:
             raise ValueError(f"{self.env_id} has max_episode_steps or wrappers, and training plays the plain game")
         rules = self.rules
-        self.settings = checked_settings(self.settings, rules)
+        self.settings = checked_settings(self.learner, self.settings, rules)
         floats = width_for(self.agent, rules) + rules.rows * rules.cols * (self.auxiliary == "belief")
         checks.fits_in_memory("a rollout", (4096 + 8 * floats) * self.rollout_steps)
         if self.needs_beliefs:
@@ -128,10 +97,9 @@ class TrainingConfig:
         """The class is kept, so that it travels with the config to a worker that lacks the user's file."""
         self.memory_class: Any = None
         if has_memory_model(self.agent):
-            from ..agents.neural.interface import class_at, full_options
-            from ..agents.neural.memories import MODELS
+            from ..agents.neural.classes import full_options, memory_class
 
-            self.memory_class = MODELS[self.agent] if self.memory is None else class_at(self.memory)
+            self.memory_class = memory_class(self.agent, self.memory)
             if self.memory is None:
                 self.memory_options = full_options(self.memory_class, self.memory_options)
         elif self.memory_options:
@@ -140,6 +108,14 @@ class TrainingConfig:
     @property
     def name(self) -> str:
         return policy_name(self.agent, self.memory)
+
+    @property
+    def learner(self) -> str:
+        return learner_of(self.agent)
+
+    def new_memory(self) -> Any:
+        """The memory model with new weights, or None."""
+        return self.memory_class and self.memory_class(width_for(self.agent, self.rules), **self.memory_options)
 
     @property
     def needs_beliefs(self) -> bool:

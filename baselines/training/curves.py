@@ -8,13 +8,15 @@ import numpy as np
 
 from pursuit_env.game.arrays import Floats
 
-from ..agents.neural.kinds import KINDS
 from ..evaluation.reports.plots import COLOURS
-from .config import ROLLOUTS_PER_STAGE
 
 _POINTS = 60
-_OWN_COLOURS = dict(zip(KINDS, (*COLOURS[:6], "#882255"), strict=True)) | {"lookahead": "black", "cpfams": "#999999"}
-_SPARE_COLOURS = ("#999933", "#332288", "#44AA99", "#661100")
+_OWN_COLOURS = {
+    **dict(zip(("ppo", "ppo-lstm", "ppo-belief", "ppo-stack", "ppo-gru", "ppo-mingru"), COLOURS, strict=False)),
+    **{"ppo-transformer": "#882255", "ppo-stateless": "#661100", "ppo-lru": "#999933", "ppo-delta": "#332288"},
+    **{"lookahead": "black", "cpfams": "#999999"},
+}
+_SPARE_COLOURS = ("#44AA99", "#AA4499", "#117733", "#CC6677")
 _DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
 
 
@@ -25,8 +27,6 @@ def colours_of(specs: Iterable[str]) -> list[str]:
 
 
 def _smoothed(curve: Floats) -> Floats:
-    if len(curve) > 1:  # only short games, mostly wins, end in a run's first rollout, or in each stage's in version 1
-        curve = np.delete(curve, np.s_[::ROLLOUTS_PER_STAGE], axis=0)
     curve = curve[np.isfinite(curve[:, 1])]
     return np.array([part.mean(0) for part in np.array_split(curve, _POINTS) if len(part)]).reshape(-1, 2)
 

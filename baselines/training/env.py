@@ -16,7 +16,7 @@ from pursuit_env.game.belief.posterior import Beliefs
 from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.encoding.inputs import Inputs
 from pursuit_env.game.leg import KILL
-from pursuit_env.game.random_streams import seed_series
+from pursuit_env.game.random_streams import derive_each, seed_series, stream_name
 from pursuit_env.game.target import TURN_EVERY
 from pursuit_env.game.view import COL, ROW, hidden_columns
 
@@ -27,6 +27,7 @@ with needs_extra("train"):
     from stable_baselines3.common.vec_env import VecEnv
 
 REWARD_SCALE = 50
+_AFTER_A_CUT = stream_name("after a cut")
 Observations = dict[str, NDArray[Any]]
 
 
@@ -37,11 +38,12 @@ class Episodes(NamedTuple):
     legs: Ints
     hunt_legs: Ints  # of the present hunt
     actions: NDArray[np.uint8]  # [step, env]: the latest steps of all envs, as many as the longest episode has
+    hunts_left: Ints  # until an env's first campaign is cut short, so that the envs' campaigns are out of step
 
     @classmethod
-    def new(cls, seed: int, count: int) -> "Episodes":
-        none = np.zeros(count, np.int64)
-        return cls(seed_series(seed, "sb3", 0, count).view(np.int64), none, none, np.zeros((0, count), np.uint8))
+    def new(cls, seed: int, count: int, hunts: int = 1) -> "Episodes":
+        seeds, none = seed_series(seed, "sb3", 0, count).view(np.int64), np.zeros(count, np.int64)
+        return cls(seeds, none, none, np.zeros((0, count), np.uint8), 1 + np.arange(count) * hunts // count)
 
 
 def _hidden_features(views: Ints, hidden: Ints) -> Features:
@@ -69,6 +71,7 @@ class TrainingEnv(VecEnv):
         seen = self._beliefs if config.agent == BELIEF else None
         self._inputs = Inputs(self._tracker, last_move=has_memory_model(config.agent), beliefs=seen)
         self._actions = list(episodes.actions)
+        self._hunts_left = episodes.hunts_left.copy()
         self._no_infos: list[dict[str, Any]] = [{}] * size
         self.hunts: list[Ints] = []  # the score, the win and the lag of those that ended
         self.seconds = 0.0  # in the game's own steps
@@ -89,7 +92,7 @@ class TrainingEnv(VecEnv):
 
     def reset(self) -> Observations:
         """Each env joins the replay when as many steps are left as its episode has."""
-        _, legs, hunt_legs, actions = self._episodes
+        _, legs, hunt_legs, actions, _ = self._episodes
         batch, tracks, seeds = self._batch, self._tracker.tracks, self._episodes.seeds.view(np.uint64)
         batch.start(np.arange(len(seeds)), seeds)
         for left in range(len(actions), -1, -1):
@@ -107,9 +110,8 @@ class TrainingEnv(VecEnv):
         running = self._batch.episodes
         legs = running["legs"].astype(np.int64)
         actions = np.array(self._actions[len(self._actions) - legs.max() :], np.uint8).reshape(-1, self.num_envs)
-        return Episodes(
-            running["seed"].copy().view(np.int64), legs, self._batch.games["legs"].astype(np.int64), actions
-        )
+        seeds, hunt_legs = running["seed"].copy().view(np.int64), self._batch.games["legs"].astype(np.int64)
+        return Episodes(seeds, legs, hunt_legs, actions, self._hunts_left.copy())
 
     def step_async(self, actions: Ints) -> None:
         self._actions.append(actions)
@@ -120,6 +122,10 @@ class TrainingEnv(VecEnv):
         self.seconds += time.thread_time() - began
         ended, starts = flags[stepping.HUNT_ENDED], flags[stepping.RESTARTED]
         self.hunts.append(np.array([scores, outcomes == KILL, lags])[:, ended])
+        self._hunts_left -= ended
+        if len(cut := np.flatnonzero(ended & ~starts & (self._hunts_left == 0))):
+            self._batch.start(cut, derive_each(self._batch.episodes["seed"][cut], _AFTER_A_CUT))
+            views, starts[cut] = self._batch.views(), True
         self._tracker.update(views, starts)
         if self._beliefs is not None:
             self._beliefs.update()

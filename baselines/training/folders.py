@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -107,10 +107,11 @@ class Run:
             raise ValueError(f"this run has taken {saved['steps']:,} steps, more than {self.config.steps:,}")
         return checkpoint, saved["steps"]
 
-    def train(
-        self, workers: Workers, device: str, tensorboard: bool, progress: Callable[[int, float], Any] | None
-    ) -> None:
-        """Train each seed from its checkpoint to the end. Only this process touches the folder, and it has the lock."""
+    def train(self, workers: Workers, device: str) -> Iterator[tuple[int, int, list[dict[str, float]]]]:
+        """Train each seed from its checkpoint to the end. Only this process touches the folder, and it has the lock.
+
+        Once a stage is safe on disk, this gives its seed, all seeds' steps so far, and its rows of the curve.
+        """
         from .stages import train_stage
 
         found = {seed: self._checkpoint(seed) for seed in self.seeds}
@@ -130,11 +131,9 @@ class Run:
                 self._keep_results(seed, stage)
                 # The checkpoint comes last: a stage whose other files are missing is then trained again.
                 _write(self.files.checkpoint(seed), stage.checkpoint)
-                if tensorboard:
-                    self._log(seed, (row for row in stage.curve if row["steps"] > steps[seed]))
+                rows = [row for row in stage.curve if row["steps"] > steps[seed]]
                 checkpoints[seed], steps[seed] = stage.checkpoint, stage.policy.steps
-                if progress:
-                    progress(sum(steps.values()), stage.curve[-1]["score"])
+                yield seed, sum(steps.values()), rows
 
     def _keep_results(self, seed: int, stage: Any) -> None:
         policy = stage.policy.to_bytes()
@@ -145,7 +144,7 @@ class Run:
             writer.writerow(stage.curve[0])
             writer.writerows([f"{value:.10g}" for value in row.values()] for row in stage.curve)
 
-    def _log(self, seed: int, rows: Iterable[dict[str, float]]) -> None:
+    def log_to_tensorboard(self, seed: int, rows: Iterable[dict[str, float]]) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
         with SummaryWriter(str(self.files.of_seed(seed) / "tensorboard")) as writer:

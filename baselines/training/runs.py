@@ -83,13 +83,14 @@ def train(
     workers: int | str | Workers = 1,
     tensorboard: bool = False,
     progress: Callable[[Run, int, float | None], Any] | None = None,
+    callback: Callable[[dict[str, float]], Any] | None = None,
 ) -> Path:
     """Train a policy with PPO, and give the run's folder, which `evaluate` and every command take as an agent.
 
     Args:
         env_id: "Pursuit-v0" by default.
-        memory: "none", which is the default, "stack", "lstm", "gru", "mingru" or "transformer"; or a torch module's
-            class, "file.py:Class" or "module:Class", with the interface in docs/guide/memory-model.md.
+        memory: "none", which is the default, or a built-in model, such as "gru"; or a torch module's class,
+            "file.py:Class" or "module:Class", with the interface in docs/guide/memory-model.md.
         steps: For each seed; a million by default.
         seeds: [1] by default.
         out: By default a new folder in runs/.
@@ -101,8 +102,9 @@ def train(
         settings: PPO's, such as {"n_steps": 64}.
         workers: The number of processes, or the address of a Dask scheduler. Each trains a seed at a time.
         progress: Called at the start and after each stage, with the run, all seeds' steps, and the latest score.
+        callback: Called in this process with each rollout's row of `curve.csv`, as a dict that also has the "seed".
     """
-    from ..agents.neural.interface import check_not_importing
+    from ..agents.neural.classes import check_not_importing
     from .stages import check_trainable
 
     check_not_importing()
@@ -115,6 +117,8 @@ def train(
         given["env_options"] = _with_map_inside(given["env_options"])
     given = {name: value for name, value in given.items() if value is not None} | chosen_model(agent, memory)
     seeds, folder = [] if seeds is None else checked_seeds(seeds), None if out is None else checked_folder(out)
+    if not (callback is None or callable(callback)):
+        raise TypeError(f"callback must be a function that takes a row of the curve, not {callback!r}")
     if checks.flag("tensorboard", tensorboard):
         with needs_extra("train"):
             import tensorboard as _  # noqa: F401
@@ -137,7 +141,13 @@ def train(
             report = progress or (lambda *_: None)
             report(run, 0, None)
             try:
-                run.train(pool, device, tensorboard, lambda steps, score: report(run, steps, score))
+                for seed, done, rows in run.train(pool, device):
+                    if tensorboard:
+                        run.log_to_tensorboard(seed, rows)
+                    if callback:
+                        for row in rows:
+                            callback(row | {"seed": seed, "steps": int(row["steps"])})
+                    report(run, done, rows[-1]["score"])
             except KeyboardInterrupt:
                 with suppress(ValueError):  # a damaged policy that was yet to be rebuilt
                     run.draw({})

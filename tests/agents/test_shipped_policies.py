@@ -112,7 +112,7 @@ def test_a_policy_refuses_a_task_that_it_does_not_fit():
 
 def test_damaged_weights_are_refused(tmp_path):
     policy = read_policy(shipped_files("ppo", "Pursuit-v0")[1])
-    policy.weights["first.weight"] = policy.weights["first.weight"][:, 1:]
+    policy.weights["layers.0.weight"] = policy.weights["layers.0.weight"][:, 1:]
     (tmp_path / "policy.npz").write_bytes(policy.to_bytes())
     with pytest.raises(ValueError, match="weights are damaged"):
         baselines.make("ppo", gym.make("Pursuit-v0"), policy=tmp_path)

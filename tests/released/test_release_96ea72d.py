@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from common import ROOT
 
+from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 
 HARBOUR, NOISY = ["--layout", "harbour.txt"], ["--env", "PursuitNoisy-v0"]
@@ -45,12 +46,12 @@ def test_a_stored_agent_scores_as_it_did(agent, task, total):
 
 @pytest.mark.parametrize(("run", "task", "steps"), [("run-ppo", HARBOUR, 39_936), ("run-lstm", NOISY, 16_384)])
 def test_a_stored_run_resumes_from_its_weights(run, task, steps):
-    curve, before = rows_of(f"{run}/seed-1/curve.csv"), dict(np.load(f"{run}/seed-1/policy.npz"))
+    curve, before = rows_of(f"{run}/seed-1/curve.csv"), read_policy(f"{run}/seed-1").weights
     assert main(["train", "--resume", run, "--steps", str(steps + 2048), "--games", "0"]) == 0
-    longer, after = rows_of(f"{run}/seed-1/curve.csv"), np.load(f"{run}/seed-1/policy.npz")
+    longer, after = rows_of(f"{run}/seed-1/curve.csv"), read_policy(f"{run}/seed-1").weights
     assert [int(row["steps"]) for row in longer[len(curve) :]] == [steps + 1024, steps + 2048]
     assert [row["score"] for row in longer[: len(curve)]] == [row["score"] for row in curve]
-    assert 0.99 < np.corrcoef(before["first.weight"].ravel(), after["first.weight"].ravel())[0, 1] < 1
+    assert 0.99 < np.corrcoef(before["layers.0.weight"].ravel(), after["layers.0.weight"].ravel())[0, 1] < 1
     assert total_score(run, task) > 0
 
 

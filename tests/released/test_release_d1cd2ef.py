@@ -10,6 +10,7 @@ import pytest
 from common import ROOT
 
 import baselines
+from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.experiments.suites import Suite
 
@@ -53,12 +54,12 @@ def test_a_stored_policy_scores_as_it_did(released, agent, env_id, total):
 
 @pytest.mark.parametrize(("run", "flags"), [("run-gru", []), ("run-own", ["--memory=leaky.py:Leaky"])])
 def test_a_stored_run_resumes_from_its_weights(released, run, flags):
-    curve, before = rows_of(f"{run}/seed-1/curve.csv"), dict(np.load(f"{run}/seed-1/policy.npz"))
+    curve, before = rows_of(f"{run}/seed-1/curve.csv"), read_policy(f"{run}/seed-1").weights
     assert main(["train", "--resume", run, "--steps", str(131_072 + 4096), "--games", "0", *flags]) == 0
-    longer, after = rows_of(f"{run}/seed-1/curve.csv"), np.load(f"{run}/seed-1/policy.npz")
+    longer, after = rows_of(f"{run}/seed-1/curve.csv"), read_policy(f"{run}/seed-1").weights
     assert longer[: len(curve)] == curve
     assert [int(row["steps"]) for row in longer[len(curve) :]] == [131_072 + 2048, 131_072 + 4096]
-    for name in before.keys() - {"about", "curve", "fingerprint"}:
+    for name in before:
         assert 0.99 < np.corrcoef(before[name].ravel(), after[name].ravel())[0, 1] < 1, name
 
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import baselines
 from baselines import train
-from baselines.agents.neural import interface
+from baselines.agents.neural import classes
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.evaluation.statistics.results import estimate
@@ -43,7 +43,7 @@ TINY = {"n_envs": 4, "n_steps": 8, "n_epochs": 1}
 @pytest.fixture(autouse=True)
 def cells(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(interface, "_GIVEN_CLASSES", {})
+    monkeypatch.setattr(classes, "_GIVEN_CLASSES", {})
     (file := tmp_path / "cells.py").write_text(CELLS)
     return file
 
@@ -105,7 +105,7 @@ def test_the_run_spreads_over_workers_and_opens_in_another_process(tmp_path, cel
 def test_a_moved_model_is_found_and_a_changed_one_is_refused(tmp_path, cells, capsys):
     run = train(memory="cells.py:Cell", steps=32, settings=TINY)
     scores = baselines.evaluate(run, games=20).scores
-    interface._GIVEN_CLASSES.clear()  # as in a new process
+    classes._GIVEN_CLASSES.clear()  # as in a new process
     cells.rename("moved.py")
     with pytest.raises(ImportError, match="If it has moved, say where"):
         baselines.evaluate(run, games=20)

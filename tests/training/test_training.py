@@ -10,11 +10,11 @@ import torch
 
 import baselines
 from baselines.agents.neural.agent import TrainedAgent
-from baselines.agents.neural.interface import tensors_of
 from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.evaluation.playing.jobs import game_seeds
+from baselines.memories.states import tensors_of
 from baselines.training import checkpoints, runs, stages
 from baselines.training.config import TRAINING_MAPS, TrainingConfig
 from baselines.training.env import Episodes, TrainingEnv
@@ -56,9 +56,8 @@ def test_the_stored_policy_acts_as_the_trained_network_does(agent, options, tmp_
     (tmp_path / "policy.npz").write_bytes(stage.policy.to_bytes())
     player = TrainedAgent(rules, policy=tmp_path)
     assert player.caveat == "privileged: state critic and belief loss"
-    network = (
-        stages.restored_model(config, 1, checkpoints.unpacked(stage.checkpoint)).policy.half().float()
-    )  # as stored
+    network = stages.restored_learner(config, 1, checkpoints.unpacked(stage.checkpoint)).network
+    network = network.half().float()  # as stored
     env = TrainingEnv(config, Episodes.new(1, 8))
     observations, ours, theirs, episodes = env.reset(), None, network.initial_state(8), 0
     for step in range(40):
@@ -71,7 +70,7 @@ def test_the_stored_policy_acts_as_the_trained_network_does(agent, options, tmp_
         rows = np.clip(views[:, 0] + offsets // 11 - 5, 0, rules.rows - 1)
         cols = np.clip(views[:, 1] + offsets % 11 - 5, 0, rules.cols - 1)
         np.testing.assert_array_equal(cells, rows * rules.cols + cols)
-        remembered = np.hstack([np.zeros((8, 0)), *(part.reshape(8, -1) for part in tensors_of(theirs))])
+        remembered = np.hstack([np.zeros((8, 0)), *(part[..., None].flatten(1) for part in tensors_of(theirs))])
         np.testing.assert_allclose(player.memories(ours), remembered, atol=1e-4)
         observations = env.step(np.random.default_rng(step).integers(121, size=8))[0]
         episodes += observations["starts"].sum()
@@ -81,7 +80,8 @@ def test_the_stored_policy_acts_as_the_trained_network_does(agent, options, tmp_
 @pytest.mark.parametrize("agent", ["ppo-lstm", "ppo-transformer"])
 def test_batches_replay_the_rollout_and_a_hunts_end_stops_the_bootstrap(agent):
     config = TrainingConfig(agent, env_options=SMALL_CAMPAIGN, settings={"n_envs": 8, "n_steps": 16, "gae_lambda": 0})
-    model = stages.restored_model(config, 1, {})
+    model = (learner := stages.restored_learner(config, 1, {})).model
+    model.memory_state = learner.memory_state
     buffer, (_, callback) = model.rollout_buffer, model._setup_learn(1)
     for _ in range(2):  # the second starts in mid-campaign
         model.collect_rollouts(model.env, callback, buffer, model.n_steps)
@@ -100,7 +100,7 @@ def test_batches_replay_the_rollout_and_a_hunts_end_stops_the_bootstrap(agent):
 @pytest.mark.parametrize("options", [SMALL_CAMPAIGN, SMALL_ISLANDS, SMALL_ISLANDS | {"boats": 2}])
 def test_episodes_go_on_from_their_seeds_and_actions(options):
     config = TrainingConfig("ppo-belief", env_options=options, critic="state", auxiliary="belief")
-    whole, generator = TrainingEnv(config, Episodes.new(1, 16)), np.random.default_rng(0)
+    whole, generator = TrainingEnv(config, Episodes.new(1, 16, config.rules.hunts or 1)), np.random.default_rng(0)
     resumed, observations = whole, whole.reset()
     for _ in range(4):
         resumed = TrainingEnv(config, resumed.episodes())
@@ -114,10 +114,48 @@ def test_a_stage_goes_on_with_the_memory_and_the_games_of_the_last():
     config = TrainingConfig("ppo-gru", env_options=SMALL_CAMPAIGN | {"hunts": 100}, settings=TINY)
     first = stages.train_stage(config, 1, None, rollouts=1)
     saved = checkpoints.unpacked(first.checkpoint)
-    assert stages.restored_model(config, 2, saved).memory_state.equal(saved["memory_state"][0])
+    assert stages.restored_learner(config, 2, saved).memory_state.equal(saved["memory_state"][0])
     assert saved["memory_state"][0].any()
     later = checkpoints.unpacked(stages.train_stage(config, 1, first.checkpoint, rollouts=1).checkpoint)
-    assert Episodes(*later["episodes"]).legs.tolist() == [16] * 8
+    assert Episodes(*later["episodes"]).legs[1:].tolist() == [16] * 7  # the first env's campaign was cut short
+
+
+def test_the_envs_campaigns_are_out_of_step():
+    config = TrainingConfig(env_options=SMALL_CAMPAIGN | {"fuel": 1, "hunts": 8}, settings={"n_envs": 16})
+    env = stages.restored_learner(config, 1, {}).env
+    env.reset()
+    starts = np.array([env.step(np.zeros(16, int))[0]["starts"] for _ in range(24)])  # each hunt is one step
+    assert starts.sum(1).tolist() == [2] * 24
+    assert all(np.diff(np.flatnonzero(column)).tolist() == [8, 8] for column in starts.T)
+
+
+def test_the_networks_shape_and_the_optimiser_are_settings(tmp_path):
+    def weights(**settings):
+        run = runs.train(memory="gru", steps=128, settings=TINY | settings, out=tmp_path / str(settings))
+        assert len(baselines.evaluate(f"{run}/seed-1", games=5).scores) == 5
+        return read_policy(run / "seed-1").weights
+
+    deep, usual, still = weights(width=8, layers=3), weights(), weights(learning_rate=1e-9)
+    assert [deep[f"layers.{number}.weight"].shape for number in range(3)] == [(8, 46 + 64), (8, 8), (8, 8)]
+    size = np.linalg.norm(usual["layers.1.weight"])
+    assert np.linalg.norm(weights(weight_decay=10)["layers.1.weight"]) == pytest.approx(0.94 * 0.97 * size, rel=0.01)
+    moved, limited = (
+        np.linalg.norm(each["layers.1.weight"] - still["layers.1.weight"])
+        for each in (usual, weights(max_grad_norm=1e-6))
+    )
+    assert limited < 0.05 * moved
+
+
+def test_the_callback_gets_each_row_of_the_curve_in_this_process(tmp_path):
+    rows = []
+    runs.train(steps=128, seeds=[1, 2], settings=TINY, out=tmp_path, workers=2, callback=rows.append)
+    runs.train(steps=192, out=tmp_path, resume=True, callback=rows.append)
+    for seed in 1, 2:
+        with (tmp_path / f"seed-{seed}/curve.csv").open() as file:
+            stored = [{name: float(text) for name, text in row.items()} for row in csv.DictReader(file)]
+        given = [row for row in rows if row["seed"] == seed]
+        assert len(given) == 3
+        assert given == [pytest.approx(row | {"seed": seed}, nan_ok=True) for row in stored]
 
 
 @pytest.mark.parametrize("auxiliary", ["state", "belief"])
@@ -166,7 +204,7 @@ def test_the_command_leaves_a_run_that_the_benchmark_takes(tmp_path, capsys, sho
 
     sea.unlink()
     assert train("--resume", out, "--steps=320", "--seeds=3") == 0
-    assert [read_policy(file).steps for file in Run.open(out).policy_files().values()] == [320] * 3
+    assert [read_policy(file).steps for file in Run.open(out).files.policies().values()] == [320] * 3
 
 
 def test_an_interrupted_run_resumes_to_the_same_policy(tmp_path, monkeypatch, capsys, short_stages):

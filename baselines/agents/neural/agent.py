@@ -18,9 +18,9 @@ from pursuit_env.game.sea import Atlas, sea_of
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..base import SHIPPED, Agent, AgentState, UnfitError
-from .kinds import AUXILIARIES, BELIEF, CUSTOM, MEMORYLESS, has_memory_model
+from .kinds import AUXILIARIES, BELIEF, has_memory_model, is_custom, learner_of
 from .network import PolicyNetwork, width_for
-from .policy_file import read_policy, rules_summary
+from .policy_file import Training, read_policy, rules_summary
 
 
 def shipped_files(kind: str, env_id: str) -> dict[int, Path]:
@@ -87,7 +87,7 @@ class TrainedAgent(Agent):
         self.name = saved.name
         if kind not in (None, saved.kind):
             raise ValueError(f"{str(policy)!r} holds a {self.name} policy, not a {kind} one")
-        if memory is not None and saved.kind != CUSTOM:
+        if memory is not None and not is_custom(saved.kind):
             raise ValueError(f"memory says where a memory model of your own is, and this {self.name} policy has none")
         caveats = [saved.privileges, "untrained" * checks.flag("untrained", untrained)]
         if differences := saved.differences(rules):
@@ -99,13 +99,27 @@ class TrainedAgent(Agent):
             caveats.append(f"trained with another {', '.join(differences)}")
         self.caveat = ", ".join(filter(None, caveats))
         self.needs_tables = self.keeps_belief = saved.kind == BELIEF
-        self.has_memory = saved.kind != MEMORYLESS
         if saved.kind == BELIEF:
             check_belief_fits(rules)
         self.network = PolicyNetwork(saved, width_for(saved.kind, rules), memory, untrained)
+        self.has_memory = self.keeps_belief or self.network.state_floats > 0
+
+    @property
+    def training(self) -> Training:
+        saved, network = self.policy, self.network
+        return Training(
+            steps=saved.steps,
+            budget=saved.budget,
+            parameters=network.parameters,
+            state_floats=network.state_floats,
+            seconds=saved.seconds,
+            learner=learner_of(saved.kind),
+            pretraining_steps=saved.pretraining_steps,
+            tuned=saved.tuned,
+        )
 
     def bytes_per_game(self) -> int:
-        return 8192 + 4 * self.network.state_bytes + belief_bytes(self.rules) * (self.policy.kind == BELIEF)
+        return 8192 + 32 * self.network.state_floats + belief_bytes(self.rules) * (self.policy.kind == BELIEF)
 
     def new_memory(self, tracker: Tracker) -> tuple[Inputs, Any]:
         beliefs = Beliefs(tracker) if self.policy.kind == BELIEF else None
@@ -123,3 +137,8 @@ class TrainedAgent(Agent):
     def memories(self, state: AgentState) -> Features:
         """[game, width]: the memory model's state after the last decision. Without such a model the width is 0."""
         return self.network.memory.flattened(state.own[1]).astype(np.float32)
+
+
+def trained_agent(rules: Rules, **options: Any) -> Agent:
+    """The agent of a shipped policy's `kind`, or of the file `policy`."""
+    return TrainedAgent(rules, **options)

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,33 @@ from pursuit_env.files import readable_version
 from pursuit_env.game.arrays import Features, Floats
 from pursuit_env.game.rules import Rules, from_options
 
-from .kinds import CUSTOM, KINDS, policy_name
+from .kinds import ALL_KINDS, is_custom, policy_name
 from .run_folder import POLICY_NAME
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 64 << 20
 MEMORY = "memory."  # begins the names of a memory model's weights
-_ABOUT = ("kind", "env_id", "rules", "seed", "steps", "memory", "memory_options", "critic", "auxiliary")
+_ARRAYS = ("weights", "curve", "fingerprint")
+# The layers that an earlier format version named otherwise, in a policy or a checkpoint.
+_EARLIER_LAYERS = {"first": "layers.0", "second": "layers.1", "lstm": "memory.lstm"}
+
+
+class Training(NamedTuple):
+    """What tables say of a trained agent. An earlier release's file has no `budget` or `seconds`."""
+
+    steps: int
+    budget: int | None  # the steps that its run was to take
+    parameters: int  # of the network that plays
+    state_floats: int
+    seconds: float | None  # of processor time
+    learner: str
+    pretraining_steps: int
+    tuned: bool
+
+
+def with_present_names(weights: dict[str, Any]) -> dict[str, Any]:
+    parts = ((*name.partition("."), array) for name, array in weights.items())
+    return {_EARLIER_LAYERS.get(layer, layer) + dot + rest: array for layer, dot, rest, array in parts}
 
 
 def rules_summary(rules: Rules) -> dict[str, Any]:
@@ -47,6 +67,14 @@ class SavedPolicy:
     critic: str | None = None
     auxiliary: str | None = None
     fingerprint: Features | None = None  # of a user's memory model
+    budget: int | None = None
+    seconds: float | None = None
+    pretraining_steps: int = 0
+    tuned: bool = False
+
+    @property
+    def shared_layers(self) -> list[str]:
+        return [f"layers.{number}" for number in range(sum(name.startswith("layers.") for name in self.weights) // 2)]
 
     @property
     def name(self) -> str:
@@ -68,7 +96,7 @@ class SavedPolicy:
         return [name for name, value in trained.items() if summary.get(name) != value]
 
     def to_bytes(self) -> bytes:
-        about = {"format": FORMAT, **{name: getattr(self, name) for name in _ABOUT}}
+        about = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name not in _ARRAYS}
         arrays: dict[str, Any] = {
             name: array.astype(np.float16) for name, array in self.weights.items() if not self._is_users(name)
         }
@@ -81,7 +109,7 @@ class SavedPolicy:
 
     def _is_users(self, name: str) -> bool:
         """A user's weights are stored as they are: they may be integers, or too delicate to round."""
-        return self.kind == CUSTOM and name.startswith(MEMORY)
+        return is_custom(self.kind) and name.startswith(MEMORY)
 
 
 def checked_members(file: Path | io.BytesIO, max_bytes: int) -> dict[str, bytes]:
@@ -106,14 +134,14 @@ def read_policy(path: str | os.PathLike[str]) -> SavedPolicy:
         members = checked_members(file, MAX_BYTES).items()
         arrays = {name.removesuffix(".npy"): np.lib.format.read_array(io.BytesIO(data)) for name, data in members}
         about = dict(json.loads(str(arrays.pop("about"))))
-        if readable_version("it", about.pop("format"), FORMAT) == 1:
-            arrays = {MEMORY * name.startswith("lstm.") + name: array for name, array in arrays.items()}
+        if readable_version("it", about.pop("format"), FORMAT) < 3:
+            arrays = with_present_names(arrays)
         curve, fingerprint = arrays.pop("curve"), arrays.pop("fingerprint", None)
         policy = SavedPolicy(**about, curve=curve, fingerprint=fingerprint, weights=arrays)
-        is_custom = policy.kind == CUSTOM and isinstance(policy.memory, str) and fingerprint is not None
-        is_built_in = policy.kind in KINDS and policy.memory is None
+        has_class = isinstance(policy.memory, str) and fingerprint is not None
         if (
-            not (is_custom or is_built_in)
+            policy.kind not in ALL_KINDS
+            or not (has_class if is_custom(policy.kind) else policy.memory is None)
             or not isinstance(policy.rules, dict)
             or not isinstance(policy.memory_options, dict)
         ):

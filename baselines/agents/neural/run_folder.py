@@ -8,7 +8,7 @@ from typing import Any
 from pursuit_env.files import read_text, readable_version
 from pursuit_env.game import checks
 
-FORMAT = 2
+FORMAT = 3
 POLICY_NAME = "policy.npz"
 
 

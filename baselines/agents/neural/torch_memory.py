@@ -7,8 +7,9 @@ import numpy as np
 from pursuit_env.extras import needs_extra
 from pursuit_env.game.arrays import Features, Flags, Floats, Ints
 
-from .interface import check_unchanged, class_at, map_state, place_of, tensors_of
-from .memories import MODELS
+from ...memories.rehearsal import check_unchanged
+from ...memories.states import map_state, tensors_of
+from .classes import memory_class, place_of
 from .policy_file import SavedPolicy
 
 with needs_extra("train"):
@@ -22,7 +23,7 @@ class TorchMemory:
         place = policy.memory if moved is None else place_of(moved)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(policy.seed)
-            self._model = (class_at(place) if place else MODELS[policy.kind])(width, **policy.memory_options).eval()
+            self._model = memory_class(policy.kind, place)(width, **policy.memory_options).eval()
         if not untrained:
             try:
                 self._model.load_state_dict(
@@ -36,7 +37,7 @@ class TorchMemory:
         self._precision = torch.float32 if place else torch.float64
         if not place:
             self._model.double()
-        self.outputs = int(self._model.outputs)
+        self.parameters = sum(weights.numel() * (1 + weights.is_complex()) for weights in self._model.parameters())
 
     def _own_copy(self, tensor: Any) -> Any:
         return (tensor.to(self._precision) if tensor.dtype == torch.float32 else tensor).detach().clone()
@@ -58,4 +59,4 @@ class TorchMemory:
 
     def flattened(self, state: Any) -> Floats:
         parts = (torch.view_as_real(part) if part.is_complex() else part for part in tensors_of(state))
-        return np.hstack([part.reshape(len(part), -1).double().numpy() for part in parts])
+        return np.hstack([part[..., None].flatten(1).double().numpy() for part in parts])

@@ -6,11 +6,27 @@ A row of `heads` has the actions' logits and then the value.
 import math
 from typing import Any
 
+import numpy as np
+
 from pursuit_env.game.compiling.jit import Array, inline, simd_kernel
 
-from ..agents.neural.kernels import ZERO, exp, float32
-
 LOGGED = ("entropy_loss", "value_loss", "approx_kl")
+float32: Any = np.float32
+ZERO, _LOG2_E, _LEAST_POWER = float32(0), float32(np.log2(np.e)), float32(-100)
+_POWERS_OF_TWO = tuple(
+    float32(np.polynomial.Chebyshev.interpolate(np.exp2, 5, (0, 1)).convert(kind=np.polynomial.Polynomial).coef)
+)
+
+
+@inline
+def _exp(value: Any) -> Any:
+    """Of a number up to 0, to six digits. The C library's takes one number at a time."""
+    power = value * _LOG2_E
+    power = _LEAST_POWER if power < _LEAST_POWER else power
+    whole = np.floor(power)
+    part, (c0, c1, c2, c3, c4, c5) = power - whole, _POWERS_OF_TWO
+    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return scale * (c0 + part * (c1 + part * (c2 + part * (c3 + part * (c4 + part * c5)))))
 
 
 @inline
@@ -20,7 +36,7 @@ def _softmax(logits: Array, weights: Array) -> tuple[Any, Any]:
     for action in range(len(weights)):
         top = max(top, logits[action])
     for action in range(len(weights)):
-        weights[action] = exp(logits[action] - top)
+        weights[action] = _exp(logits[action] - top)
         total += weights[action]
     return total, top + math.log(total)
 

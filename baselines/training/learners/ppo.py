@@ -4,20 +4,23 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import DictRolloutBuffer
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import explained_variance
+from torch import Tensor
 
-from pursuit_env.extras import needs_extra
 from pursuit_env.game.arrays import Features, Ints
 
-from ..agents.neural.interface import map_state
-from .networks import MemoryPolicy
-from .objective import LOGGED, loss_gradient, sample_actions
+from ...memories.states import map_state
+from ..config import TrainingConfig
+from ..env import Episodes, TrainingEnv
+from .base import Learner, update_weights
+from .ppo_loss import LOGGED, loss_gradient, sample_actions
+from .ppo_policy import MemoryPolicy
 
-with needs_extra("train"):
-    import torch
-    from stable_baselines3 import PPO
-    from stable_baselines3.common.buffers import DictRolloutBuffer
-    from stable_baselines3.common.utils import explained_variance
-    from torch import Tensor
+_OF_STABLE_BASELINES = ("n_steps", "n_epochs", "vf_coef", "gamma", "gae_lambda", "clip_range")
 
 
 class Sequences(NamedTuple):
@@ -59,14 +62,21 @@ class MemoryPPO(PPO):
 
     policy: Any
     rollout_buffer: SequenceBuffer
+    memory_state: Any
 
-    def __init__(self, env: Any, batch_size: int, aux_coef: float, **options: Any) -> None:
-        whole = env.num_envs * options["n_steps"]  # PPO warns of a short last batch, and these are split evenly
-        super().__init__(MemoryPolicy, env, batch_size=whole, rollout_buffer_class=SequenceBuffer, **options)
-        self.batch_size, self.aux_coef = batch_size, aux_coef
-        self.memory_state = map_state(
-            lambda tensor: tensor.detach().to(self.device), self.policy.initial_state(self.n_envs)
+    def __init__(self, config: TrainingConfig, env: TrainingEnv, seed: int, device: str) -> None:
+        super().__init__(
+            MemoryPolicy,
+            env,
+            batch_size=config.rollout_steps,  # PPO warns of a short last batch, and ours are split evenly
+            rollout_buffer_class=SequenceBuffer,
+            policy_kwargs={"config": config},
+            seed=seed,
+            device=device,
+            **{name: config.settings[name] for name in _OF_STABLE_BASELINES},
         )
+        self.config, self.figures = config, dict[str, float]()
+        self.set_logger(Logger(None, []))
 
     def _last_step(self) -> dict[str, Tensor]:
         observations: Any = self._last_obs
@@ -108,28 +118,56 @@ class MemoryPPO(PPO):
         logged, ends, gradients = dict(zip(LOGGED, figures, strict=True)), [heads], [gradient.to(self.device)]
         if self.policy.prediction is not None:
             loss = self.policy.auxiliary_loss(latent, batch.observations)
-            logged["auxiliary_loss"], ends, gradients = loss.item(), [*ends, self.aux_coef * loss], [*gradients, None]
+            logged["auxiliary_loss"] = loss.item()
+            ends, gradients = [*ends, self.config.settings["aux_coef"] * loss], [*gradients, None]
         torch.autograd.backward(ends, gradients)
         return logged
 
     def train(self) -> None:
         self.policy.set_training_mode(True)
-        self._update_learning_rate(optimizer := self.policy.optimizer)
-        parameters, buffer, rows = list(self.policy.parameters()), self.rollout_buffer, []
+        buffer, rows = self.rollout_buffer, []
         for _ in range(self.n_epochs):
-            for batch in buffer.sequences(self.batch_size):
-                for parameter in parameters:  # zero_grad does the same in twenty times the time
-                    parameter.grad = None
-                logged = self._backward(batch)
-                if not torch.nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True).isfinite():
-                    raise ValueError(
-                        f"the training diverged at step {self.num_timesteps:,}: its gradient is not finite. "
-                        "Try a lower learning_rate, or bound the memory model's state"
-                    )
-                optimizer.step()
-                rows.append(list(logged.values()))
-        for name, mean in zip(logged, np.mean(rows, 0), strict=True):
-            self.logger.record(f"train/{name}", mean)
-        self.logger.record(
-            "train/explained_variance", explained_variance(buffer.values.ravel(), buffer.returns.ravel())
-        )
+            for batch in buffer.sequences(self.config.settings["batch_size"]):
+                rows.append(self._backward(batch))
+                update_weights(self.policy.optimizer, self.config, self.num_timesteps)
+        self.figures = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+        self.figures["explained_variance"] = float(explained_variance(buffer.values.ravel(), buffer.returns.ravel()))
+
+
+def _mean(values: Ints) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+class Ppo(Learner):
+    """The learning rate and the entropy bonus fall in a straight line to zero."""
+
+    played_layers = ("action",)
+
+    def __init__(self, config: TrainingConfig, seed: int, saved: dict[str, Any], device: str) -> None:
+        episodes = Episodes.new(seed, config.settings["n_envs"], config.rules.hunts or 1)
+        if "episodes" in saved:
+            episodes = Episodes(*(tensor.numpy() for tensor in saved["episodes"]))
+        self.env = TrainingEnv(config, episodes)
+        self.model = MemoryPPO(config, self.env, seed, device)
+        super().__init__(config, self.model.policy, self.model.policy.optimizer, saved, device)
+
+    def rollout(self) -> dict[str, float]:
+        model, left = self.model, 1 - self.steps / self.config.last_step
+        self.scale_learning_rate(left)
+        model.ent_coef = left * self.config.settings["ent_coef"]
+        model.num_timesteps, model.memory_state = self.steps, self.memory_state
+        model.learn(self.config.rollout_steps, log_interval=None, reset_num_timesteps=False)
+        self.memory_state = model.memory_state
+        (scores, wins, lags), env_seconds = np.hstack(self.env.hunts), self.env.seconds
+        self.env.hunts, self.env.seconds = [], 0.0
+        row = {"games": len(scores), "score": _mean(scores), "win_rate": _mean(wins)}
+        if self.config.rules.boats:
+            by_lag = {"first_meeting": lags == 0, "lag_1": lags == 1, "lag_2_up": lags >= 2}
+            row |= {name: _mean(scores[hunts]) for name, hunts in by_lag.items()}
+        return row | model.figures | {"env_seconds": env_seconds}
+
+    def games(self) -> dict[str, Any]:
+        return {"episodes": [torch.tensor(array) for array in self.env.episodes()]}
+
+    def close(self) -> None:
+        self.env.close()

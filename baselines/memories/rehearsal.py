@@ -1,97 +1,19 @@
-"""The memory interface: naming a model, finding it again, and checking that it keeps its side."""
+"""The checks that a memory model keeps its side of the interface."""
 
-import contextvars
 import copy
-import inspect
-import sys
 import traceback
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
-from pursuit_env.extras import needs_extra
-from pursuit_env.game import checks
 from pursuit_env.game.arrays import Features
 
-from ..importing import import_object
+from .states import map_state, tensors_of
 
-with needs_extra("train"):
-    import torch
-    from torch import Tensor, nn
-
-# A class from a script or a notebook cannot be imported without running that again, so this process keeps it.
-_GIVEN_CLASSES: dict[str, type] = {}
 _STEPS, _BATCH = 7, 3
-_importing = contextvars.ContextVar("importing", default="")
-
-
-def tensors_of(state: Any) -> tuple[Tensor, ...]:
-    return tuple(state) if isinstance(state, tuple | list) else (state,)
-
-
-def shaped_like(state: Any, tensors: list[Tensor]) -> Any:
-    """These tensors in the form of that state: one alone, a tuple, or a named tuple."""
-    return getattr(state, "_make", tuple)(tensors) if isinstance(state, tuple | list) else tensors[0]
-
-
-def map_state(change: Callable[[Tensor], Tensor], state: Any) -> Any:
-    return shaped_like(state, [change(tensor) for tensor in tensors_of(state)])
-
-
-def _checked_class(model: Any, name: str) -> type:
-    if not (inspect.isclass(model) and issubclass(model, nn.Module)):
-        raise TypeError(f"a memory model is a subclass of torch.nn.Module, the class itself, and {name} is not one")
-    return model
-
-
-def _imported_class(place: str) -> type:
-    token = _importing.set(place)
-    try:
-        return _checked_class(import_object(place, "the memory model"), repr(place))
-    finally:
-        _importing.reset(token)
-
-
-def check_not_importing() -> None:
-    if place := _importing.get():
-        raise RuntimeError(f'importing {place} starts a training: put that under `if __name__ == "__main__":`')
-
-
-def place_of(model: Any) -> str:
-    """Where another process, in any folder, can find a class: "file.py:Class" or "module:Class"."""
-    if isinstance(model, str):
-        where, _, name = model.rpartition(":")
-        file = Path(where).expanduser() if where.endswith(".py") else None
-        model = _imported_class(model)
-    else:
-        where, name, file = _checked_class(model, f"this {type(model).__name__}").__module__, model.__qualname__, None
-    if file is None and not getattr(module := sys.modules.get(where), "__package__", None):
-        file = getattr(module, "__file__", None)  # a lone file is on the path only in its own folder
-    place = f"{Path(file).resolve() if file else where}:{name}"
-    _GIVEN_CLASSES[place] = model
-    return place
-
-
-def class_at(place: str) -> type:
-    """This imports the user's file, unless this process has trained with the class."""
-    if place in _GIVEN_CLASSES:
-        return _GIVEN_CLASSES[place]
-    try:
-        return _imported_class(place)
-    except (ImportError, FileNotFoundError, ValueError) as error:
-        raise ImportError(
-            f"{error}. If it has moved, say where it is: 'runs/mine(memory=file.py:Class)', or --memory to resume"
-        ) from error
-
-
-def full_options(model: type, options: dict[str, Any]) -> dict[str, Any]:
-    """With the defaults too, so that a stored policy does not change with them."""
-    _, *parameters = inspect.signature(model).parameters.values()
-    for name in options:
-        checks.one_of("memory option", name, [parameter.name for parameter in parameters])
-    return {parameter.name: parameter.default for parameter in parameters} | options
 
 
 def _trial_inputs(width: int, seed: int) -> Tensor:
@@ -126,7 +48,7 @@ class _Trial:
     def __init__(self, model: nn.Module) -> None:
         self.model = model
         outputs = getattr(model, "outputs", None)
-        if isinstance(outputs, bool) or not isinstance(outputs, int | np.integer) or outputs < 1:
+        if isinstance(outputs, bool) or not isinstance(outputs, int | np.integer) or outputs < 0:
             raise self.fault(f"must set self.outputs to the width of what forward gives, not {outputs!r}")
         if not callable(getattr(model, "initial_state", None)):
             raise self.fault("has no method initial_state(batch)")
@@ -174,7 +96,7 @@ class _Trial:
         return outputs, state
 
 
-def check_model(model: nn.Module, width: int) -> None:
+def check(model: nn.Module, width: int) -> None:
     """Refuse a model that would fail in training, or that would learn from other numbers than it played with."""
     trial, inputs, starts = _Trial(model.eval()), _trial_inputs(width, 0), _trial_starts()
     with torch.no_grad():
@@ -185,7 +107,7 @@ def check_model(model: nn.Module, width: int) -> None:
         outputs, later = trial.run(inputs, starts)
 
         def differ(ours: Tensor, theirs: Tensor) -> bool:
-            return bool((ours - theirs).abs().max() > 1e-3 * outputs.abs().max())
+            return bool(ours.numel() and (ours - theirs).abs().max() > 1e-3 * outputs.abs().max())
 
         other_past = torch.cat([_trial_inputs(width, 1)[:4], inputs[4:]])
         if differ(trial.run(inputs, starts, later)[0], outputs) or differ(

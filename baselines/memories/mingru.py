@@ -1,0 +1,26 @@
+"""Feng and others (2024), Were RNNs all we needed?"""
+
+import torch
+from torch import Tensor, nn
+
+from .parts import checked_size, goes_on, linear_scan
+
+
+class MinGru(nn.Module):
+    """A GRU of `size` units whose gate does not read the state, behind a ReLU layer of `embedding` units."""
+
+    def __init__(self, inputs: int, size: int = 128, embedding: int = 64) -> None:
+        super().__init__()
+        self.outputs = checked_size("size", size)
+        self.embed = nn.Linear(inputs, checked_size("embedding", embedding))
+        self.gate_and_candidate = nn.Linear(embedding, 2 * size)
+        self.gate_and_candidate.bias.data[:size] = torch.linspace(-4, 1, size)  # time scales of 1 to 50 steps
+
+    def initial_state(self, batch: int) -> Tensor:
+        return torch.zeros(batch, self.outputs)
+
+    def forward(self, inputs: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        logits, candidates = self.gate_and_candidate(self.embed(inputs).relu()).chunk(2, 2)
+        gates = logits.sigmoid()
+        outputs = linear_scan((1 - gates) * goes_on(starts, inputs), gates * candidates, state)
+        return outputs, outputs[-1]

@@ -1,0 +1,1 @@
+"""The algorithms. Each is a module here with a `Learner` of its own name, and needs the `train` extra."""
