@@ -53,7 +53,7 @@ def test_a_users_cell_learns_what_no_memoryless_policy_can():
     game = {"layout": "..\n..\n", "target": "stationary", "detection": 0, "fuel": 2, "start": "random", "boats": 2}
     settings, gains = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "learning_rate": 0.01}, {}
     for memory in "cells.py:Cell", "none":
-        run = train(memory=memory, steps=50_000, env_options=game, settings=settings)
+        run = train(memory=memory, steps=70_000, env_options=game, settings=settings)
         result = baselines.evaluate(run, games=10_000, seed=1, env_options=game)
         later, first = (estimate("score", result, where=hunts).mean for hunts in (result.lags >= 2, result.lags == 0))
         gains[memory] = later - first

@@ -118,6 +118,8 @@ def checked_members(file: Path | io.BytesIO, max_bytes: int) -> dict[str, bytes]
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > max_bytes:
                 raise ValueError(f"it unpacks to more than the limit of {max_bytes:,} bytes")
+            if any(member.comment for member in archive.infolist()):  # a comment's wrong length hides later members
+                raise ValueError("it is damaged: its list of contents is cut short")
             return {name: archive.read(name) for name in archive.namelist()}
     except PermissionError:
         raise

@@ -156,7 +156,7 @@ class Ppo(Learner):
         self.scale_learning_rate(left)
         model.ent_coef = left * self.config.settings["ent_coef"]
         model.num_timesteps, model.memory_state = self.steps, self.memory_state
-        model.learn(self.config.rollout_steps, log_interval=None, reset_num_timesteps=False)
+        model.learn(self.config.rollout_steps, reset_num_timesteps=False)
         self.memory_state = model.memory_state
         (scores, wins, lags), env_seconds = np.hstack(self.env.hunts), self.env.seconds
         self.env.hunts, self.env.seconds = [], 0.0
