@@ -1,5 +1,6 @@
 """Users' own code: importing it, sending it to workers, and reporting its errors."""
 
+import dis
 import hashlib
 import importlib
 import importlib.util
@@ -115,6 +116,19 @@ def _is_users(frame: traceback.FrameSummary) -> bool:
     return not is_plumbing and not any(file.is_relative_to(packages / name) for name in _OURS)
 
 
+def is_refusal(error: BaseException) -> bool:
+    """A `raise` of this package's made it, on purpose. Any other ValueError, such as numpy's, may be a bug of ours.
+
+    The answer is kept on the error, so that it survives the way back from a worker.
+    """
+    last: Any = error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    is_ours = last.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _OURS
+    is_raised = last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
+    return vars(error).setdefault("is_refusal", is_ours and is_raised and isinstance(error, ValueError | TypeError))
+
+
 @contextmanager
 def blaming(culprit: str) -> Iterator[None]:
     """Note on an error whose code raised it. Its `users_traceback` survives the way back from a worker."""
@@ -130,7 +144,9 @@ def blaming(culprit: str) -> Iterator[None]:
             ]
             first = next((index for index, frame in enumerate(frames) if _is_users(frame)), len(frames))
             lines = [*traceback.format_list(frames[first:]), *traceback.format_exception_only(error)]
-            report = f"{culprit} failed:\n{''.join(lines).rstrip()}" if frames[first:] else None
-            vars(error)["users_traceback"] = report or (str(error) if culprit in str(error) else f"{culprit}: {error}")
+            if frames[first:]:
+                vars(error)["users_traceback"] = f"{culprit} failed:\n{''.join(lines).rstrip()}"
+            elif is_refusal(error):
+                vars(error)["users_traceback"] = str(error) if culprit in str(error) else f"{culprit}: {error}"
             error.add_note(f"This came from {culprit}.")
         raise

@@ -1,15 +1,14 @@
 """From a *spec* to the players that it names. Every command, sweep file, `make` and `evaluate` comes through here."""
 
-import copy
 import dataclasses
 import functools
 import hashlib
 import inspect
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -32,10 +31,9 @@ from .spec_text import split_options
 _INTERFACE = {"observation": "observation_space", "actions": "action_space"}
 
 
-class _Ours(NamedTuple):
-    agent: Agent
-    file: Path | None
-    training_seed: int | None
+def name_of(spec: Any) -> str:
+    """What results call the agent of a spec."""
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else getattr(spec, "__name__", type(spec).__name__)
 
 
 def _digests(paths: Iterable[Any]) -> list[str]:
@@ -48,20 +46,13 @@ def _is_file(value: Any, folder: Path) -> bool:
     return bool(looks_like_one) and os.path.exists(folder / os.path.expanduser(value))
 
 
-def _trained(path: Path, rules: Rules, options: dict[str, Any]) -> list[_Ours]:
-    files: dict[Any, Path] = {None: path}
-    if (run := RunFolder(path)).holds_a_run:
-        if not (files := run.policies()):
-            raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
-        if (seed := options.pop("training_seed", None)) is not None and seed not in files:
-            raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")
-        files = files if seed is None else {seed: files[seed]}
-    agents: dict[Any, Any] = {
-        seed: build("ppo", rules, **options, kind=None, policy=file) for seed, file in files.items()
-    }
-    for agent in agents.values():
-        agent.name = agent.policy.name
-    return [_Ours(agent, files[seed], agent.policy.seed if seed is None else seed) for seed, agent in agents.items()]
+def _policy_files(path: Path, seed: int | None) -> dict[int | None, Path]:
+    """Of a run's training seeds, or of one."""
+    if not (files := RunFolder(path).policies()):
+        raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
+    if seed is not None and seed not in files:
+        raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")
+    return {found: file for found, file in files.items() if seed in (None, found)}
 
 
 def _made_by(factory: Any, name: str, make_env: Callable[[], Any], options: dict[str, Any]) -> Any:
@@ -88,9 +79,8 @@ def users_model(
     spec: Any, make_env: Callable[[], Any], options: Mapping[str, Any], wrapped: bool, folder: Path = Path()
 ) -> tuple[Any, list[Path]]:
     """The object with `predict` for a spec that is not one of ours, and the files that it comes from."""
-    options, files = dict(options), []
+    options, files, name = dict(options), [], name_of(spec)
     statistics = options.pop("normalize", None)
-    name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
     if not isinstance(spec, str):
         if not inspect.isclass(found := spec) and not hasattr(spec, "predict"):
             raise TypeError(f"an agent must be a spec, or an object or a class with a predict method, not {spec!r}")
@@ -142,35 +132,33 @@ def _interface_of(name: str, model: Any, rules: Rules, given: dict[str, Any], wr
     return chosen
 
 
-def _can_be_copied(model: Any) -> bool:
-    try:
-        copy.deepcopy(model)
-    except (TypeError, RuntimeError):  # an open file or a session, say: it then plays as it is
-        return False
-    return True
-
-
-def _our_agents(spec: Any, rules: Rules, options: dict[str, Any], folder: Path) -> list[_Ours]:
-    """None, for a spec that names a user's own."""
+def _our_agents(
+    spec: Any, rules: Rules, options: dict[str, Any], folder: Path
+) -> Iterator[tuple[Agent, list[Path], int | None]]:
+    """Each with its file and the training seed of its folder. None, for a spec that names a user's own."""
     if not isinstance(spec, str) or spec in USERS_AGENTS:
-        return []
-    if spec in AGENTS:
-        agent = build(spec, rules, **options)
-        return [_Ours(agent, None, getattr(getattr(agent, "policy", None), "seed", None))]
+        return
     path = folder / os.path.expanduser(spec)
-    if not spec or not os.path.exists(path) or path.suffix.lower() == ".zip":
-        return []
-    if path.suffix.lower() == ".json":
+    if spec in AGENTS:
+        yield build(spec, rules, **options), [], None
+    elif not spec or not os.path.exists(path) or path.suffix.lower() == ".zip":
+        return
+    elif path.suffix.lower() == ".json":
         from .filters.recipe_file import read_recipe
 
         name, recipe = read_recipe(path)
         try:
-            return [_Ours(build(name, rules, **recipe | options), path, None)]
+            yield build(name, rules, **recipe | options), [path], None
         except (TypeError, ValueError) as error:
             raise type(error)(f"recipe {spec!r}: {error}") from None
-    if path.suffix.lower() == ".py":
+    elif path.suffix.lower() == ".py":
         raise ValueError(f"the agent {spec!r} needs the name of an object in that file, as in {spec}:Agent")
-    return _trained(path, rules, dict(options))
+    else:
+        files = _policy_files(path, options.pop("training_seed", None)) if RunFolder(path).holds_a_run else {None: path}
+        for seed, file in files.items():
+            agent: Any = build("ppo", rules, **options, kind=None, policy=file)
+            agent.name = agent.policy.name
+            yield agent, [file], seed
 
 
 def load(
@@ -188,8 +176,7 @@ def load(
     from `folder`. Raises UnfitError if the agent cannot play these rules.
     """
     spec = os.fspath(spec) if isinstance(spec, os.PathLike) else spec
-    name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
-    options, interface = dict(options or {}), dict(interface or {})
+    name, options, interface = name_of(spec), dict(options or {}), dict(interface or {})
     if isinstance(spec, str) and not os.path.exists(folder / spec):
         spec, inline = split_options(spec)
         options |= inline
@@ -198,17 +185,17 @@ def load(
     if folder != Path():
         options |= {key: str(file) for key, file in named_files.items()}
 
-    if ours := _our_agents(spec, rules, options, folder):
+    if ours := list(_our_agents(spec, rules, dict(options), folder)):
         return [
             Player(
                 agent,
                 rules,
                 name,
-                training_seed=seed,
-                identity=repr((_digests([file]) if file else spec, contents)),
-                files=(*filter(None, [file]), *named_files.values()),
+                training_seed=getattr(getattr(agent, "policy", None), "seed", None) if seed is None else seed,
+                identity=repr((_digests(files) or spec, contents)),
+                files=(*files, *named_files.values()),
             )
-            for agent, file, seed in ours
+            for agent, files, seed in ours
         ]
     interface |= {key: options.pop(key) for key in _INTERFACE if key in options}
     make_env = functools.partial(PursuitEnv, **options_of(rules), **interface)
@@ -222,7 +209,7 @@ def load(
     if not isinstance(spec, str) and not inspect.isclass(spec) and hasattr(spec, "predict"):
         return [player]  # the caller holds this object, and says what it was trained on
     interface = _interface_of(name, model, rules, interface, bool(wrap))
-    return [dataclasses.replace(player, interface=interface, copied=_can_be_copied(model))]
+    return [dataclasses.replace(player, interface=interface, copied=True)]
 
 
 def make(name: Any, env: Any, seed: int | None = 0, **options: Any) -> Any:

@@ -110,3 +110,20 @@ def for_playing(name: str, model: Any, statistics: Any, wrapped: bool) -> Any:
             {part: None for part in (*_FOR_TRAINING, *["_last_original_obs"] * unscaled) if part in vars(model)}
         )
     return model if statistics is None else _normalised(model, statistics)
+
+
+def freeze_statistics(model: Any, env: Any) -> None:
+    """Those of a VecNormalize among the env's wrappers, which would drift as it plays."""
+    while env is not None and "norm_obs" not in vars(env):  # a VecNormalize, without importing it
+        env = vars(env).get("venv")
+    if env is None or not env.norm_obs:
+        if needs_statistics(model):
+            warnings.warn("the model was trained behind VecNormalize, but wrap has none", stacklevel=2)
+    elif all(part.count < 1 for part in (env.obs_rms.values() if isinstance(env.obs_rms, dict) else [env.obs_rms])):
+        warnings.warn(
+            "wrap makes a new VecNormalize, which lacks the statistics that the model was trained with, so the score "
+            "will be wrong. Use wrap=lambda envs: VecNormalize.load(file, envs)",
+            stacklevel=2,
+        )
+    else:
+        env.training = False

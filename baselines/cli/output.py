@@ -24,8 +24,6 @@ def progress_bar(total: int, unit: str) -> tqdm:
 
 def _is_same(path: Path, other: Any) -> bool:
     with contextlib.suppress(OSError, ValueError):
-        if isinstance(other, int):
-            return os.path.samestat(path.stat(), os.fstat(other))
         return other is not None and (path.resolve() == Path(other).resolve() or path.samefile(other))
     return False
 
@@ -38,8 +36,6 @@ def check_writable(flag: str, name: Any, suffixes: Sequence[str] = (), inputs: I
     if suffixes and path.suffix.lower() not in suffixes:
         raise ValueError(f"{what}: its name must end in {' or '.join(suffixes)}")
     check_replaceable(path)
-    if any(_is_same(path, stream) for stream in (0, 1, 2)):
-        raise ValueError(f"{what} is this command's own input or output stream, and writing would replace it")
     if any(_is_same(path, other) for other in inputs):
         raise ValueError(f"{what} is also another file of this command, and writing would replace it")
     if not path.resolve().parent.is_dir():

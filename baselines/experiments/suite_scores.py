@@ -19,9 +19,9 @@ RESAMPLES = 20_000
 
 def _interquartile_mean(scores: Floats) -> Floats:
     """Over the last two axes, without the lowest and the highest quarter, rounded down."""
-    ordered = np.sort(scores.reshape(*scores.shape[:-2], -1))
-    cut = ordered.shape[-1] // 4
-    return ordered[..., cut : ordered.shape[-1] - cut].mean(-1)
+    from scipy import stats
+
+    return stats.trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1)
 
 
 def aggregates(scores: Floats) -> dict[str, Interval]:

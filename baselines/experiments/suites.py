@@ -10,6 +10,7 @@ from typing import Any
 from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 
+from ..agents.loader import name_of
 from ..agents.neural.kinds import KINDS
 from ..agents.neural.run_folder import RunFolder
 from ..evaluation.playing.jobs import Evaluation, play_agents
@@ -141,7 +142,7 @@ class Suite:
         other spec that plays every task. `cache` is a folder that keeps finished games.
         """
         specs = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
-        named = {os.fspath(spec) if isinstance(spec, str | os.PathLike) else _class_name(spec): spec for spec in specs}
+        named = {name_of(spec): spec for spec in specs}
         if not named or len(named) < len(specs):
             raise ValueError("give at least one agent, and no two with the same name")
         results = {name: self._stored(name) for name in named}
@@ -184,10 +185,6 @@ class Suite:
                     raise ValueError(unfinished)
             evaluations[env_id] = each
         return evaluations
-
-
-def _class_name(agent: Any) -> str:
-    return getattr(agent, "__name__", type(agent).__name__)
 
 
 def suite(name: str = "memory-v0") -> Suite:

@@ -3,12 +3,14 @@
 import csv
 import json
 import sys
+import traceback
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
+from pettingzoo.utils import BaseParallelWrapper
 from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor
 
 import baselines
@@ -200,8 +202,9 @@ def test_a_wraps_own_error_is_not_hidden():
     def wrap(envs):
         return RecordEpisodeStatistics(envs, buffer_length=int(str(envs.single_action_space.n) + "x"))
 
-    with pytest.raises(ValueError, match="invalid literal"):
+    with pytest.raises(TypeError, match="a vector env: ValueError: invalid literal") as caught:
         baselines.evaluate(Counting("Pursuit-v0"), wrap=wrap)
+    assert "buffer_length=int(" in "".join(traceback.format_exception(caught.value))
 
 
 class NewestFrame:
@@ -218,3 +221,27 @@ def test_a_fleet_takes_wrappers_and_workers():
     assert games_of(fleet.evaluate("swarm", games=70, workers=2)) == games_of(fleet.evaluate("swarm", games=70))
     with pytest.raises(ValueError, match="differ in n_attackers"):
         baselines.compare(plain, baselines.evaluate("cpfams", games=70))
+
+
+def test_a_fleet_takes_pettingzoos_wrappers():
+    hunts = {"games": 40, "env_options": {"observation": "features", "actions": "offset"}}
+    wrapped = fleet.evaluate(NewestFrame(), wrap=BaseParallelWrapper, **hunts)
+    assert games_of(wrapped) == games_of(fleet.evaluate(NewestFrame(), **hunts))
+
+
+class Impatient(gym.vector.VectorWrapper):
+    def step(self, actions):
+        observations, rewards, terminated, _, infos = self.env.step(actions)
+        return observations, rewards, terminated, ~terminated, infos
+
+
+class ImpatientVec(VecMonitor):
+    def step_wait(self):
+        observations, rewards, dones, infos = super().step_wait()
+        return observations, rewards, np.ones_like(dones), infos
+
+
+@pytest.mark.parametrize("wrap", [Impatient, ImpatientVec])
+def test_a_time_limit_is_refused_in_a_batch_too(wrap):
+    with pytest.raises(ValueError, match="cut a game short"):
+        baselines.evaluate(Counting("Pursuit-v0"), games=50, wrap=wrap)

@@ -12,8 +12,10 @@ import pytest
 from common import ROOT, TINY, python, wait_for
 
 import baselines
+from baselines.agents.importing import is_refusal
 from baselines.cli import main
 from baselines.evaluation.playing.store import open_store
+from baselines.evaluation.playing.workers import open_workers
 from baselines.evaluation.reports.text import as_text
 from pursuit_env import __version__
 from pursuit_env.game import checks
@@ -137,3 +139,17 @@ def test_the_memory_guard_counts_every_agents_results(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 1 / 1.5 < max(counted) / peak < 1.5
+
+
+def test_a_bug_of_ours_is_not_taken_for_the_users_mistake(monkeypatch):
+    monkeypatch.setattr("baselines.evaluation.playing.jobs._OUTCOME_NAMES", None)
+    with pytest.raises(TypeError, match="not subscriptable"):
+        main(["benchmark", "--agents", "reflex", "--games", "5"])
+
+
+def test_a_refusal_is_told_from_a_bug_on_a_worker_too():
+    with open_workers(2) as workers:
+        for function, arguments, expected in (checks.flag, ("flag", 3), True), (as_text, (b"bytes",), False):
+            with pytest.raises((TypeError, ValueError)) as caught:
+                list(workers.run(function, [arguments]))
+            assert is_refusal(caught.value) == expected

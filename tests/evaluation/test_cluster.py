@@ -131,5 +131,5 @@ def test_a_scheduler_with_no_worker(tmp_path, monkeypatch):
 
 def test_a_worker_with_another_version(scheduler, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "0.0")
-    with pytest.raises(ValueError, match=r"needs pursuit-env 0\.0"):
+    with pytest.raises(ImportError, match=r"needs pursuit-env 0\.0"):
         baselines.evaluate("cpfams", workers=scheduler)

@@ -148,7 +148,7 @@ def test_compare_pairs_games_and_refuses_other_hunts():
 def test_the_interval_over_training_seeds_is_students():
     theirs = baselines.evaluate("cpfams", games=400)
     runs = [dataclasses.replace(theirs, scores=theirs.scores + gain) for gain in (1, 2, 3)]
-    half = 4.303 / 3**0.5
+    half = 4.302653 / 3**0.5
     assert baselines.compare(runs, theirs).score == pytest.approx((2, 2 - half, 2 + half))
 
 

@@ -177,8 +177,8 @@ def test_tangos_interval():
     def paired(only_first, only_second, count):
         return interval(np.arange(count) < only_first, np.arange(count) >= count - only_second)
 
-    assert paired(0, 0, 100) == pytest.approx((0, -3.8416 / 103.8416, 3.8416 / 103.8416))
-    assert paired(10, 0, 10) == pytest.approx((1, 2 * 10 / 13.8416 - 1, 1))  # Wilson's, where all pairs disagree
+    assert paired(0, 0, 100) == pytest.approx((0, -3.841459 / 103.841459, 3.841459 / 103.841459))
+    assert paired(10, 0, 10) == pytest.approx((1, 2 * 10 / 13.841459 - 1, 1))  # Wilson's, where all pairs disagree
     result = baselines.evaluate("cpfams", games=100)
     twins = baselines.compare([result, dataclasses.replace(result)], result).win_rate
     assert twins.low < -0.03 < 0.03 < twins.high

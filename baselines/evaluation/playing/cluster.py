@@ -43,9 +43,9 @@ class Cluster:
         self._threads, self._counted, self._last_seen = 0, -math.inf, time.monotonic()
 
     def submit(self, job: bytes) -> Future[Any]:
-        def call(job: bytes, needed: str) -> Any:  # local, so that it travels by value to a worker without the package
+        # Local, so that it travels by value to a worker without the package.
+        def call(job: bytes, needed: str, workers: str) -> Any:
             import importlib.util
-            import pickle
 
             from distributed import get_worker
 
@@ -55,11 +55,10 @@ class Cluster:
                 else "none"
             )
             if found != needed:
-                raise ValueError(f"the worker at {get_worker().address} needs pursuit-env {needed}, but has {found}")
-            function, arguments = pickle.loads(job)
-            return function(*arguments)
+                raise ImportError(f"the worker at {get_worker().address} needs pursuit-env {needed}, but has {found}")
+            return importlib.import_module(workers).run_job(job)
 
-        return self._executor.submit(call, job, __version__)
+        return self._executor.submit(call, job, __version__, f"{__package__}.workers")
 
     def count(self) -> int:
         """The threads of the workers that are there now."""

@@ -1,195 +1,102 @@
-"""Games for a user's policy: in the public envs, behind any wrappers that it was trained with.
+"""Games for a user's policy, behind any wrappers that it was trained with."""
 
-A slot whose episode ends takes the next at once, so that the batch keeps its shape and few decisions are wasted. The
-endings are read beneath the wrappers, which may change the infos.
-"""
-
-from collections.abc import Mapping
+import functools
+import warnings
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode
 
-from pursuit_env import PursuitEnv, PursuitVectorEnv
-from pursuit_env.game.arrays import Flags, Ints, Seeds
-from pursuit_env.game.leg import OUTCOMES
+from pursuit_env.game.arrays import Flags, Seeds
 
 from ...agents.player import Player
-from .games import Games
-from .wrapping import Kinds, wrapped
-
-_CODES = {name: code for code, name in enumerate(OUTCOMES)}  # numeric infos hold the codes already
+from ...agents.sb3_models import freeze_statistics
+from .queued_envs import Queue, QueuedEnv, QueuedEnvs
 
 
 def slot_count(player: Player, episodes: int) -> int:
     """Few enough that each slot plays many episodes, and such that all end at about the same time."""
-    waves = -(-episodes // (32 if player.rules.hunts or player.wrap else 64))
+    waves = -(-episodes // (1 if player.attackers else 32 if player.rules.hunts or player.wrap else 64))
     return -(-episodes // waves)
 
 
-class EnvGames(Games):
-    """Wrappers of single envs, or none."""
+class EnvGames(Queue):
+    """It drives a Gymnasium vector env or an SB3 one. To a fleet's policy, the batch is one game's attackers."""
 
     def __init__(self, player: Player, seeds: Seeds) -> None:
         super().__init__(player.rules, seeds, slot_count(player, len(seeds)))
-        self._options, self._size = player.env_options, len(self.counted)
-        self._prefix = "hunt_" if player.rules.hunts else ""
-        self._over = np.zeros(self._size, np.bool_)  # the slots whose episode the last step ended
-        self._bases: list[Any] = []
-        self.starts = self.counted.copy()
-        self._open(player, seeds[: self._size].tolist())
+        self._player = player
+        envs = self._envs = self._open()
+        if player.wrap:
+            freeze_statistics(player.model, envs)
+        self._is_gyms = isinstance(envs, gym.vector.VectorEnv)
+        self.action_space = envs.single_action_space if self._is_gyms else envs.action_space
+        self.observation_space = envs.single_observation_space if self._is_gyms else envs.observation_space
+        self.observations = envs.reset()[0] if self._is_gyms else envs.reset()
+        self.starts = np.ones(envs.num_envs, np.bool_)
 
-    def _open(self, player: Player, seeds: list[int]) -> None:
-        games = self
+    def _open(self) -> Any:
+        """A `wrap` does not say what kind of env it is for, but it refuses the others. So each is tried."""
+        kinds = {"a single env": self._singles, "a vector env": self._vector, "an SB3 VecEnv": self._sb3}
+        if self._player.attackers:
+            kinds = {"a PettingZoo parallel env": self._fleet, "an SB3 VecEnv of the attackers": self._sb3_fleet}
+        if not self._player.wrap:
+            return self._fleet() if self._player.attackers else self._vector()
+        refusals = {}
+        for kind, make in kinds.items():
+            try:
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "The `render_mode` attribute")  # SB3's, on the wrong kind
+                    return make()
+            except (AssertionError, AttributeError, ImportError, TypeError, ValueError) as error:
+                refusals[kind] = error
+        tried = "".join(f"\n  {kind}: {type(error).__name__}: {error}" for kind, error in refusals.items())
+        message = f"wrap must take an env and give it back wrapped, but it failed on{tried}"
+        raise TypeError(message) from ExceptionGroup("wrap was tried on each kind of env", list(refusals.values()))
 
-        class Noted(PursuitEnv):
-            slot: int
+    def _wrapped(self, env: Any, kind: type) -> Any:
+        if not isinstance(found := self._player.wrap(env) if self._player.wrap else env, kind):
+            raise TypeError(f"it gave {type(found).__name__}, which is no {kind.__name__}")
+        return found
 
-            def step(self, action: Any) -> Any:
-                *_, info = step = super().step(action)
-                games._note(slice(self.slot, self.slot + 1), {self.slot: info})
-                return step
+    def _singles(self) -> Any:
+        envs = [QueuedEnv(self, slot, **self._player.env_options) for slot in range(len(self.counted))]
+        self.batches = [env._batch for env in envs]
+        makers = [functools.partial(self._wrapped, env, gym.Env) for env in envs]
+        return gym.vector.SyncVectorEnv(makers, autoreset_mode=gym.vector.AutoresetMode.SAME_STEP)
 
-        def make() -> Any:
-            env = Noted(**self._options)
-            env.slot = len(self._bases)
-            self._bases.append(env)
-            return wrapped(player, env, gym.Env)
+    def _vector(self) -> Any:
+        envs = QueuedEnvs(self, pauses=bool(self._player.wrap), **self._player.env_options)
+        return self._wrapped(envs, gym.vector.VectorEnv)
 
-        self._envs: Any = gym.vector.SyncVectorEnv([make] * self._size, autoreset_mode=AutoresetMode.DISABLED)
-        self._reset(seeds)
+    def _sb3(self) -> Any:
+        from pursuit_env.sb3 import NativeVecEnv, VecEnv
 
-    def _reset(self, seeds: list[int]) -> None:
-        self.action_space, self.observation_space = self._envs.single_action_space, self._envs.single_observation_space
-        self.observations = self._envs.reset(seed=seeds)[0]
+        envs = QueuedEnvs(self, autoreset_mode=gym.vector.AutoresetMode.SAME_STEP, **self._player.env_options)
+        return self._wrapped(NativeVecEnv(envs), VecEnv)
 
-    def _note(self, stepped: slice, infos: Mapping[int, Mapping[str, Any]]) -> None:
-        """Take a step of the envs beneath the wrappers, with the infos of at least the slots where a hunt ended."""
-        self.steps[stepped] += 1
-        outcome, score = f"{self._prefix}outcome", f"{self._prefix}score"
-        endings, counted = np.zeros((3, self._size), np.int64), self.counted.copy()
-        for slot, info in infos.items():
-            if info.get(outcome):
-                endings[:, slot] = _CODES.get(info[outcome], info[outcome]), info[score], info.get("hunt_lag", 0)
-        self._end_hunts(*endings)
-        self._over |= counted & ~self.counted
+    def _fleet(self) -> Any:
+        from .fleet_envs import Attackers, ParallelEnv, QueuedFleet
 
-    def _note_vector(self, infos: dict[str, Any]) -> None:
-        key = f"{self._prefix}outcome"
-        slots = np.flatnonzero(infos[f"_{key}"] & infos[key].astype(bool)).tolist() if key in infos else []
-        self._note(slice(None), {slot: {key: values[slot] for key, values in infos.items()} for slot in slots})
+        return Attackers(self._wrapped(QueuedFleet(self, self._player), ParallelEnv))
 
-    def _next_seeds(self, ended: Flags) -> list[int | None]:
-        if (ended & self.counted).any():
-            raise ValueError("a wrapper cut a game short, so it has no score: leave time limits out of wrap")
-        slots = np.flatnonzero(self._over)
-        self._over[:] = False
-        return self._deal(slots)
+    def _sb3_fleet(self) -> Any:
+        from .fleet_envs import QueuedFleet
+        from .fleet_vec_env import AttackersVecEnv, VecEnv
 
-    def _step(self, actions: Any) -> tuple[Any, Any, Flags]:
-        observations, rewards, terminated, truncated, _ = self._envs.step(actions)
-        return observations, rewards, np.asarray(terminated | truncated)
+        return self._wrapped(AttackersVecEnv(QueuedFleet(self, self._player)), VecEnv)
 
     def step(self, actions: Any) -> None:
-        self.observations, self.rewards, self.starts = self._step(actions)
-        if self.starts.any():
-            seeds = self._next_seeds(self.starts)
-            self.observations = self._envs.reset(seed=seeds, options={"reset_mask": self.starts.copy()})[0]
-
-    def full_views(self) -> Ints:
-        return np.concatenate([env._batch.views(full=True) for env in self._bases])
+        waited = self.paused
+        self.observations, _, *ends, _ = self._envs.step(actions)  # SB3 has one kind of end, and Gymnasium two
+        self.starts = np.any(ends, axis=0) | waited
+        if self._player.wrap:
+            self.check_ended(self.starts[: len(self.counted)])
 
     def masks(self) -> Flags:
-        return np.array(self._envs.call("action_masks"))
+        if isinstance(self._envs, gym.vector.SyncVectorEnv):
+            return np.array(self._envs.call("action_masks"))
+        return self.batches[0].masks() if self._is_gyms else np.array(self._envs.env_method("action_masks"))
 
     def close(self) -> None:
         self._envs.close()
-
-
-class PlainGames(EnvGames):
-    def _open(self, player: Player, seeds: list[int]) -> None:
-        self._bases = [PursuitVectorEnv(self._size, autoreset_mode=AutoresetMode.DISABLED, **self._options)]
-        self._envs = self._bases[0]
-        self._reset(seeds)
-
-    def _step(self, actions: Any) -> tuple[Any, Any, Flags]:
-        observations, rewards, terminated, _, infos = self._envs.step(actions)
-        self._note_vector(infos)
-        return observations, rewards, terminated
-
-    def masks(self) -> Flags:
-        return self._bases[0].action_masks()
-
-
-class VectorWrappedGames(PlainGames):
-    """Gymnasium's vector wrappers expect a step between two episodes. Its observation here is already the first."""
-
-    def _open(self, player: Player, seeds: list[int]) -> None:
-        games = self
-        self._waiting = np.zeros(self._size, np.bool_)
-        self._dealt_seeds: list[int | None] = [None] * self._size
-
-        class Dealing(PursuitVectorEnv):
-            def step(self, actions: Any) -> Any:
-                observations, rewards, terminated, truncated, infos = super().step(actions)
-                waited = games._waiting
-                for values in rewards, terminated, *(infos[key] for key in infos if key.startswith("_")):
-                    values[waited] = 0
-                games._note_vector(infos)
-                again, resumed = games._dealt_seeds, waited & [seed is not None for seed in games._dealt_seeds]
-                games._dealt_seeds = games._next_seeds(terminated)
-                games.counted, games.steps[waited] = (games.counted & ~terminated) | resumed, 0
-                games._waiting = terminated.copy()
-                if (restarts := waited | terminated).any():
-                    seeds = [(again if waits else games._dealt_seeds)[slot] for slot, waits in enumerate(waited)]
-                    observations = self.reset(seed=seeds, options={"reset_mask": restarts})[0]
-                return observations, rewards, terminated, truncated, infos
-
-        self._bases = [Dealing(self._size, **self._options)]
-        self._envs = wrapped(player, self._bases[0], gym.vector.VectorEnv)
-        self._reset(seeds)
-
-    @property
-    def is_over(self) -> bool:
-        return super().is_over and not any(seed is not None for seed in self._dealt_seeds)
-
-    def step(self, actions: Any) -> None:
-        waited = self._waiting
-        self.observations, self.rewards, ended = EnvGames._step(self, actions)
-        self._next_seeds(ended & ~waited)
-        self.starts = waited | self._waiting
-
-
-class Sb3WrappedGames(PlainGames):
-    _restarted: Flags
-
-    def _open(self, player: Player, seeds: list[int]) -> None:
-        from pursuit_env.sb3 import NativeVecEnv, VecEnv
-
-        games = self
-
-        class Dealing(NativeVecEnv):
-            def step_wait(self) -> Any:
-                observations, rewards, dones, infos = super().step_wait()
-                games._note(slice(None), dict(enumerate(infos)))
-                games._restarted = dones.copy()
-                if dones.any():
-                    observations = self.native.reset(seed=games._next_seeds(dones), options={"reset_mask": dones})[0]
-                return observations, rewards, dones, infos
-
-        self._bases = [PursuitVectorEnv(self._size, autoreset_mode=AutoresetMode.SAME_STEP, **self._options)]
-        self._envs = wrapped(player, native := Dealing(self._bases[0]), VecEnv)
-        native.seed_each(seeds)
-        self.action_space, self.observation_space = self._envs.action_space, self._envs.observation_space
-        self.observations = self._envs.reset()
-
-    def step(self, actions: Any) -> None:
-        self.observations, self.rewards, self.starts, _ = self._envs.step(actions)
-        self._next_seeds(self.starts & ~self._restarted)
-
-    def masks(self) -> Flags:
-        return np.array(self._envs.env_method("action_masks"))
-
-
-KINDS: Kinds = {"a single env": EnvGames, "a vector env": VectorWrappedGames, "an SB3 VecEnv": Sb3WrappedGames}

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pursuit_env.game.arrays import Flags, Floats, Ints, Seeds
-from pursuit_env.game.batch import Batch
+from pursuit_env.game.arrays import Flags, Ints, Seeds
+from pursuit_env.game.batch import Batch, Step
 from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.leg import RUNNING
 from pursuit_env.game.rules import Rules
@@ -31,12 +31,11 @@ def _note_hunts(
 class Games(ABC):
     """Episodes in the slots of a batch. An episode is one hunt, or a campaign of them.
 
-    `observations` and `starts` are what the agent decides on next, and `rewards` are those of the last step.
+    `observations` and `starts` are what the agent decides on next.
     """
 
     observations: Any
     starts: Flags
-    rewards: Floats
     observation_space: Any  # this and the next are as a user's policy sees them, behind its wrappers
     action_space: Any
 
@@ -47,20 +46,15 @@ class Games(ABC):
         self.counted = np.ones(slots, np.bool_)  # False where a slot's decision belongs to none of the episodes
         self.steps = np.zeros(slots, np.int32)  # so far in each slot's hunt
         self.decision_seconds = 0.0
-        self._dealt = slots
+        self.batches: list[Batch] = []  # that hold the slots, in their order
+
+    def note_step(self, step: Step) -> None:
+        """A step of every slot. One whose episode is then over stops counting."""
+        self.steps += 1
+        self._end_hunts(step[6], step[5], step[7])
 
     def _end_hunts(self, outcomes: Ints, scores: Ints, lags: Ints) -> None:
-        """Note each counted slot's hunt that has an outcome. A slot whose episode is then over stops counting."""
         _note_hunts(outcomes, scores, lags, self.hunts_each, self.hunts, self.entries, self.steps, self.counted)
-
-    def _deal(self, slots: Ints) -> list[int | None]:
-        """Give free slots the next episodes, while there are any. Gives a seed, or None, for every slot."""
-        slots, seeds = slots[: len(self.seeds) - self._dealt], np.full(len(self.counted), None)
-        episodes = self._dealt + np.arange(len(slots))
-        self.entries[slots], self.counted[slots], self.steps[slots] = episodes * self.hunts_each, True, 0
-        seeds[slots] = self.seeds[episodes].tolist()
-        self._dealt += len(slots)
-        return seeds.tolist()
 
     @property
     def is_over(self) -> bool:
@@ -71,10 +65,7 @@ class Games(ABC):
 
     def full_views(self) -> Ints:
         """Each slot's observation of the kind "state", whatever the agent sees. It is for those who watch."""
-        raise NotImplementedError
-
-    def masks(self) -> Flags:
-        raise NotImplementedError
+        return np.concatenate([batch.views(full=True) for batch in self.batches])
 
     def close(self) -> None:  # noqa: B027
         pass
@@ -86,15 +77,11 @@ class NativeGames(Games):
     def __init__(self, rules: Rules, seeds: Seeds, full_view: bool) -> None:
         super().__init__(rules, seeds, len(seeds))
         self._batch = Batch(rules, len(seeds), full_view=full_view, when_over=SKIP)
+        self.batches = [self._batch]
         self._batch.start(np.arange(len(seeds)), seeds)
         self.observations, self.starts = self._batch.views(), self.counted.copy()
         self._no_starts = ~self.starts
 
     def step(self, actions: Any) -> None:
-        _, self.observations, _, self.rewards, _, scores, outcomes, lags, _ = self._batch.step(actions)
-        self.steps += 1
-        self.starts = self._no_starts
-        self._end_hunts(outcomes, scores, lags)
-
-    def full_views(self) -> Ints:
-        return self._batch.views(full=True)
+        self.note_step(step := self._batch.step(actions))
+        self.observations, self.starts = step[1], self._no_starts

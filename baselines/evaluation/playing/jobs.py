@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,7 +20,6 @@ from pursuit_env.version import __version__
 from ...agents.player import Player, options_of
 from ..statistics.results import Result
 from .env_games import slot_count
-from .games import HUNT
 from .loop import Played, Watcher, play
 from .store import Store
 from .workers import Workers
@@ -108,59 +107,43 @@ class Evaluation:
         return hashlib.sha256(repr((decisive, self.episodes, self.job_size, self.seed, found)).encode()).hexdigest()
 
 
-def result_bytes(evaluations: Sequence[Evaluation]) -> int:
-    hunts = [evaluation.hunts for evaluation in evaluations]
-    return _KEPT_BYTES * sum(hunts) + _WORKING_BYTES * max(hunts, default=0)
-
-
 def check_results_fit(evaluations: Sequence[Evaluation]) -> None:
     """For results that are all held at once."""
-    hunts = sum(evaluation.hunts for evaluation in evaluations)
-    checks.fits_in_memory(f"the results of {hunts:,} games", result_bytes(evaluations))
+    hunts = [evaluation.hunts for evaluation in evaluations]
+    size = _KEPT_BYTES * sum(hunts) + _WORKING_BYTES * max(hunts, default=0)
+    checks.fits_in_memory(f"the results of {sum(hunts):,} games", size)
 
 
-@dataclass
-class _Tally:
-    evaluation: Evaluation
-    hunts: Any
-    watched: dict[int, dict[str, Any]] = field(default_factory=dict)  # by job
-    seconds: float = 0.0
-    done: int = 0
+def _joined(jobs: dict[int, Played]) -> Played:
+    hunts, seconds, watched = zip(*(jobs[first] for first in sorted(jobs)), strict=True)
+    measures = {name: np.concatenate([each[name] for each in watched]) for name in watched[0] or ()}
+    return Played(np.concatenate(hunts), sum(seconds), measures)
 
-    def add(self, first: int, played: Played) -> None:
-        place = slice(start := first * self.evaluation.hunts_each, start + len(played.hunts))
-        self.hunts[place] = played.hunts
-        self.watched[first] = played.watched or {}
-        self.seconds += played.seconds
-        self.done += len(played.hunts)
 
-    def result(self) -> Result:
-        evaluation, player = self.evaluation, self.evaluation.player
-        if not (player.is_native or player.attackers):
-            _check_forgetting(evaluation, self.hunts["score"].reshape(evaluation.episodes, -1).mean(1))
-        seeds = evaluation.series(evaluation.seed, 0, evaluation.episodes).view(np.int64)
-        return Result(
-            agent=player.name,
-            env_id=evaluation.env_id.removeprefix("pursuit_env:"),
-            env_options=evaluation.env_options,
-            seeds=seeds if evaluation.hunts_each == 1 else seeds.repeat(evaluation.hunts_each),
-            scores=self.hunts["score"].astype(np.int64),
-            outcomes=_OUTCOME_NAMES[self.hunts["outcome"]],
-            steps=self.hunts["steps"].astype(np.int64),
-            decision_seconds=self.seconds,
-            cheats=player.cheats,
-            _rules=player.rules,
-            _caveat=player.caveat,
-            lags=self.hunts["lag"].astype(np.int64) if player.rules.hunts else np.zeros(len(self.hunts), np.int64),
-            seed=evaluation.seed,
-            training_seed=player.training_seed,
-            wipe_every=player.wipe_every,
-            n_attackers=player.attackers,
-            measures={
-                name: np.concatenate([self.watched[first][name] for first in evaluation.firsts])
-                for name in self.watched[0]
-            },
-        )
+def _result(evaluation: Evaluation, played: Played) -> Result:
+    player, hunts = evaluation.player, played.hunts
+    if not (player.is_native or player.attackers):
+        _check_forgetting(evaluation, hunts["score"].reshape(evaluation.episodes, -1).mean(1))
+    seeds = evaluation.series(evaluation.seed, 0, evaluation.episodes).view(np.int64).repeat(evaluation.hunts_each)
+    return Result(
+        agent=player.name,
+        env_id=evaluation.env_id.removeprefix("pursuit_env:"),
+        env_options=evaluation.env_options,
+        seeds=seeds,
+        scores=hunts["score"].astype(np.int64),
+        outcomes=_OUTCOME_NAMES[hunts["outcome"]],
+        steps=hunts["steps"].astype(np.int64),
+        decision_seconds=played.seconds,
+        cheats=player.cheats,
+        _rules=player.rules,
+        _caveat=player.caveat,
+        lags=hunts["lag"].astype(np.int64),
+        seed=evaluation.seed,
+        training_seed=player.training_seed,
+        wipe_every=player.wipe_every,
+        n_attackers=player.attackers,
+        measures=played.watched,
+    )
 
 
 def _check_forgetting(evaluation: Evaluation, scores: Floats) -> None:
@@ -179,47 +162,20 @@ def _check_forgetting(evaluation: Evaluation, scores: Floats) -> None:
             )
 
 
-def _play_all(
-    evaluations: Sequence[Evaluation],
-    workers: Workers,
-    store: Store | None = None,
-    progress: Callable[[int], Any] | None = None,
-) -> Iterator[tuple[int, Result]]:
-    """Give each evaluation's number and result as it finishes, first those that the store holds whole.
-
-    Their jobs form one stream, so that no worker waits for an evaluation to end. `progress` is called with each
-    job's hunts. Only the evaluations that are being played hold their games in memory.
-    """
-    tallies: dict[int, _Tally] = {}
-    in_flight: list[tuple[int, int]] = []
-
-    def add(number: int, first: int, played: Played) -> bool:
-        if number not in tallies:
-            tallies[number] = _Tally(evaluations[number], np.empty(evaluations[number].hunts, HUNT))
-        tallies[number].add(first, played)
-        if progress:
-            progress(len(played.hunts))
-        return tallies[number].done == evaluations[number].hunts
-
-    kept = [store.firsts(evaluation.key) if store else set() for evaluation in evaluations]
-    for number, evaluation in enumerate(evaluations):
-        for first in sorted(kept[number]):
-            if store and add(number, first, store.get(evaluation.key, first)):
-                yield number, tallies.pop(number).result()
-
-    def jobs() -> Iterator[tuple[Any, ...]]:
-        for number, evaluation in enumerate(evaluations):
-            for first in evaluation.firsts:
-                if first not in kept[number]:
-                    in_flight.append((number, first))
-                    yield evaluation.job(first)
-
-    for place, played in workers.run(play, jobs()):
-        number, first = in_flight[place]
+def _finished_jobs(
+    evaluations: Iterable[Evaluation], workers: Workers, store: Store | None
+) -> Iterator[tuple[Evaluation, int, Played]]:
+    """First those that the store holds. The others form one stream, so that no worker waits for an agent to end."""
+    missing = []
+    for evaluation in evaluations:
+        kept = store.firsts(evaluation.key) if store else set()
+        yield from ((evaluation, first, store.get(evaluation.key, first)) for first in kept if store)
+        missing += [(evaluation, first) for first in evaluation.firsts if first not in kept]
+    for place, played in workers.run(play, (evaluation.job(first) for evaluation, first in missing)):
+        evaluation, first = missing[place]
         if store:
-            store.put(evaluations[number].key, first, played)
-        if add(number, first, played):
-            yield number, tallies.pop(number).result()
+            store.put(evaluation.key, first, played)
+        yield evaluation, first, played
 
 
 def play_agents(
@@ -228,11 +184,12 @@ def play_agents(
     store: Store | None = None,
     progress: Callable[[int], Any] | None = None,
 ) -> Iterator[tuple[Name, list[Result]]]:
-    """Give each agent's results, one for each of its evaluations, as soon as they are all finished."""
-    places = [(name, place) for name, evaluations in agents.items() for place in range(len(evaluations))]
-    finished: dict[Name, dict[int, Result]] = {}
-    for number, result in _play_all([agents[name][place] for name, place in places], workers, store, progress):
-        name, place = places[number]
-        finished.setdefault(name, {})[place] = result
-        if len(finished[name]) == len(agents[name]):
-            yield name, [result for _, result in sorted(finished.pop(name).items())]
+    """Give each agent's results as soon as all its evaluations are finished. `progress` gets each job's hunts."""
+    names = {evaluation: name for name, evaluations in agents.items() for evaluation in evaluations}
+    jobs: dict[Evaluation, dict[int, Played]] = {evaluation: {} for evaluation in names}
+    for evaluation, first, played in _finished_jobs(names, workers, store):
+        jobs[evaluation][first], own = played, agents[names[evaluation]]
+        if progress:
+            progress(len(played.hunts))
+        if all(len(jobs[each]) == len(each.firsts) for each in own):
+            yield names[evaluation], [_result(each, _joined(jobs.pop(each))) for each in own]

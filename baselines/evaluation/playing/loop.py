@@ -4,7 +4,7 @@ import copy
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count, islice, repeat
 from typing import Any, NamedTuple
 
@@ -16,11 +16,10 @@ from ...agents.fleets.base import Fleet
 from ...agents.importing import blaming
 from ...agents.player import Player
 from ...agents.sb3_models import takes_masks
-from . import env_games
+from .env_games import EnvGames
 from .games import Games, NativeGames
 from .randomness import seeded_globals
 from .threads import one_thread
-from .wrapping import wrapped_games
 
 _warmed: set[str] = set()
 
@@ -46,15 +45,7 @@ class Played(NamedTuple):
 def open_games(player: Player, seeds: Seeds) -> Games:
     if player.is_native:
         return NativeGames(player.rules, seeds, player.observation == "state")
-    plain: Callable[[Player, Seeds], Games]
-    if player.attackers:
-        from . import fleet_games
-
-        plain, kinds = fleet_games.FleetGames, fleet_games.KINDS
-    else:
-        plain, kinds = env_games.PlainGames, env_games.KINDS
-    games = plain(player, seeds) if player.wrap is None else wrapped_games(kinds, player, seeds)
-    _check_fit(player, games)
+    _check_fit(player, games := EnvGames(player, seeds))
     return games
 
 
@@ -96,7 +87,9 @@ def _native_decisions(player: Player, games: Games) -> Iterator[tuple[Any, Any]]
 
 
 def _predicted_decisions(player: Player, games: Any) -> Iterator[tuple[Any, Any]]:
-    model, state = copy.deepcopy(player.model) if player.copied else player.model, None
+    model, state = player.model, None
+    with suppress(TypeError, RuntimeError):  # one that holds an open file or a session, say, plays as it is
+        model = copy.deepcopy(model) if player.copied else model
     masked = takes_masks(model) and not player.attackers
     if hasattr(model, "exploration_rate"):  # DQN explores by the generator of its action space
         model = copy.copy(model)
@@ -108,7 +101,7 @@ def _predicted_decisions(player: Player, games: Any) -> Iterator[tuple[Any, Any]
         if player.attackers and games.starts[0]:
             state = None
             if isinstance(model, Fleet):
-                model.reseed(games.seed)
+                model.reseed(int(games.seeds[games.entries[0]]))
         masks = {"action_masks": games.masks()} if masked else {}
         began = time.process_time()
         answer = model.predict(

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from pursuit_env.game import checks
 
-from ...agents.importing import pickled
+from ...agents.importing import is_refusal, pickled
 
 MAX_WORKERS = 256
 _RECOUNT_SECONDS = 1  # a cluster's workers come and go
@@ -38,9 +38,13 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _call(job: bytes) -> Any:
-    function, arguments = pickle.loads(job)
-    return function(*arguments)
+def run_job(job: bytes) -> Any:
+    try:
+        function, arguments = pickle.loads(job)
+        return function(*arguments)
+    except Exception as error:
+        is_refusal(error)  # while it has its traceback
+        raise
 
 
 class Workers:
@@ -104,7 +108,7 @@ def open_workers(workers: int | str | Workers) -> Iterator[Workers]:
             resource_tracker.ensure_running()
         executor = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
         try:
-            yield Workers(partial(executor.submit, _call), lambda: workers)
+            yield Workers(partial(executor.submit, run_job), lambda: workers)
         except BrokenExecutor as error:
             raise ChildProcessError(f"a worker process failed: {error}") from error
         finally:

@@ -1,6 +1,8 @@
 """95% intervals."""
 
+import functools
 import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +10,7 @@ from numpy.typing import ArrayLike
 
 from pursuit_env.game.arrays import Flags, Floats
 
-# Student's t at 97.5% by degrees of freedom. A table spares every user SciPy, which slows numba's start.
-_T = {
-    math.inf: 1.960, 120: 1.980, 60: 2.000, 30: 2.042, 20: 2.086, 15: 2.131, 10: 2.228, 8: 2.306, 6: 2.447,
-    5: 2.571, 4: 2.776, 3: 3.182, 2: 4.303, 1: 12.706,
-}  # fmt: skip
-_Z = _T[math.inf]
+_Z = NormalDist().inv_cdf(0.975)
 
 
 class Interval(NamedTuple):
@@ -25,9 +22,11 @@ class Interval(NamedTuple):
         return f"{self.mean:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
 
 
-def _t_quantile(freedom: float) -> float:
-    """Interpolated on a scale on which the table is nearly straight; it errs on the wide side."""
-    return math.exp(np.interp(1 / freedom, [1 / known for known in _T], np.log(list(_T.values()))))
+@functools.cache
+def t_quantile(freedom: int) -> float:
+    from scipy import stats  # it is slow to import, so only when it is needed
+
+    return float(stats.t.ppf(0.975, freedom))
 
 
 def mean_interval(values: ArrayLike, minus: ArrayLike | None = None) -> Interval:
@@ -44,19 +43,19 @@ def mean_interval(values: ArrayLike, minus: ArrayLike | None = None) -> Interval
     seeds_part, game_variance = 0.0, by_game.var(ddof=1)
     for side in sides:
         if (runs := len(side)) > 1:
-            seeds_part += _t_quantile(runs - 1) ** 2 * side.mean(1).var(ddof=1) / runs
+            seeds_part += t_quantile(runs - 1) ** 2 * side.mean(1).var(ddof=1) / runs
             # The spread of the seeds' means already holds the luck that differs between seeds.
             residuals = side - side.mean(0) - side.mean(1, keepdims=True) + side.mean()
             game_variance -= (residuals**2).sum() / ((runs - 1) * (games - 1)) / runs
-    half = math.sqrt(seeds_part + _t_quantile(games - 1) ** 2 * max(0.0, game_variance) / games)
+    half = math.sqrt(seeds_part + t_quantile(games - 1) ** 2 * max(0.0, game_variance) / games)
     return Interval(mean, mean - half, mean + half)
 
 
 def _wilson(share: float, count: int) -> Interval:
     """It stays inside 0 to 1, and is not empty at either end."""
-    middle = (share + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
-    half = _Z * math.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return Interval(share, max(0.0, middle - half), min(1.0, middle + half))
+    from scipy import stats
+
+    return Interval(share, *map(float, stats.binomtest(round(share * count), count).proportion_ci(method="wilson")))
 
 
 def _tango(only_first: float, only_second: float, count: int) -> Interval:
