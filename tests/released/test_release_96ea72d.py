@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from common import ROOT
+from figures import assert_same_figures
 
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
@@ -58,5 +59,5 @@ def test_a_stored_run_resumes_from_its_weights(run, task, steps):
 def test_a_stored_sweep_resumes_to_the_same_figures(tmp_path):
     before = rows_of("sonar.csv")
     assert main(["sweep", "sonar.toml"]) == 0
-    assert [row | {"version": ""} for row in rows_of("sonar.csv")] == [row | {"version": ""} for row in before]
+    assert_same_figures(rows_of("sonar.csv"), before)
     assert not list(tmp_path.rglob("*.saved-*"))

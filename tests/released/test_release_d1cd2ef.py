@@ -8,6 +8,7 @@ import shutil
 import numpy as np
 import pytest
 from common import ROOT
+from figures import assert_same_figures
 
 import baselines
 from baselines.agents.neural.policy_file import read_policy
@@ -76,7 +77,7 @@ def test_a_stored_suite_resumes_and_is_scored(released):
 def test_a_stored_sweep_resumes_to_the_same_figures(released, tmp_path):
     before = rows_of("boats.csv")
     assert main(["sweep", "boats.toml"]) == 0
-    assert [row | {"version": ""} for row in rows_of("boats.csv")] == [row | {"version": ""} for row in before]
+    assert_same_figures(rows_of("boats.csv"), before)
     assert not list(tmp_path.rglob("*.saved-*"))
 
 
