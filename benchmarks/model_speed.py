@@ -1,16 +1,9 @@
-"""The speed of the batched `Model`, and of the example planner on it, as ratios to peers in this run.
+"""The speed of the batched `Model`, as ratios to the vector env in this run.
 
-    python benchmarks/model_speed.py
-
-The older planner is the one that commit 96ea72d had, on that commit's package, so this needs a git checkout.
+python benchmarks/model_speed.py
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -18,15 +11,7 @@ from speed import ROUNDS, Work, hardware, rate, vector
 
 import pursuit_env
 
-ROOT, OLD_COMMIT, SIZE = Path(__file__).resolve().parents[1], "96ea72d", 1024
-
-TIME_THE_EXAMPLE = """
-import runpy, sys, time
-for games in "2", sys.argv[1]:  # the first run loads or compiles the kernels
-    sys.argv[1:], began = [games], time.process_time()
-    runpy.run_path("examples/own_planner.py", run_name="__main__")
-print(int(games) / (time.process_time() - began))
-"""
+SIZE = 1024
 
 
 def model_steps(env_id: str) -> Work:
@@ -47,14 +32,6 @@ def model_steps(env_id: str) -> Work:
     return work
 
 
-def example_games(checkout: Path | str, games: int) -> tuple[float, str]:
-    """Games a second, and their mean score."""
-    command = [sys.executable, "-c", TIME_THE_EXAMPLE, str(games)]
-    printed = subprocess.check_output(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}, text=True)
-    score, speed = printed.split()[-2:]
-    return float(speed), score
-
-
 def main() -> None:
     print(f"{hardware()}\n\n| ours | a second | peer | a second | ratio |\n|" + " --- |" * 5)
     for env_id in "Pursuit-v0", "PursuitEvasive-v0", "PursuitIslands-v0", "PursuitCampaign32-v0":
@@ -64,14 +41,6 @@ def main() -> None:
             f"| Model.step, {SIZE:,} states of {env_id} | {ours:,.0f} "
             f"| make_vec steps | {peer:,.0f} | {ours / peer:.2f}× |"
         )
-    with tempfile.TemporaryDirectory() as old:
-        archive = subprocess.check_output(["git", "archive", OLD_COMMIT, "pursuit_env", "examples"], cwd=ROOT)
-        subprocess.run(["tar", "-xC", old], input=archive, check=True)
-        (ours, score), (peer, old_score) = example_games(ROOT, 2000), example_games(old, 30)
-    print(
-        f"| the example planner's games (mean score {score} in 2,000) | {ours:,.0f} "
-        f"| those of {OLD_COMMIT} ({old_score} in 30) | {peer:.2f} | {ours / peer:.0f}× |"
-    )
 
 
 if __name__ == "__main__":

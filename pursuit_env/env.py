@@ -13,18 +13,9 @@ from .game.arrays import Flags, Ints
 from .game.batch import Batch, GameOverError
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
-from .game.rules import DEFAULTS, Rules, from_options
-from .game.stepping import (
-    LAG_MASK,
-    LAG_SHIFT,
-    OUTCOME_MASK,
-    REWARD_SHIFT,
-    START_NEXT,
-    next_seeds,
-    step_one,
-    step_one_campaign,
-)
-from .infos import INFOS, blank_info
+from .game.rules import from_options
+from .game.stepping import LAG_MASK, LAG_SHIFT, OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, step_one
+from .infos import INFOS, blank_info, ending
 from .observations import Observer, chosen
 from .rendering import RENDER_MODES, Renderer, slot_scene
 from .state import State, capture, restore
@@ -38,18 +29,6 @@ _FIRST_SLOT, _FRESH, _NOT_FRESH = np.zeros(1, np.int64), np.ones(1, np.bool_), n
 class NotStartedError(gym.error.ResetNeeded, GameOverError):
     def __init__(self, message: str = "no game has begun: call reset() first") -> None:
         super().__init__(message)
-
-
-class UnknownOptionError(ValueError, TypeError):
-    """Also a TypeError in Python's own words, because TorchRL tries keywords of its own, and looks for those."""
-
-
-def rules_of_keywords(options: dict[str, Any]) -> Rules:
-    for name in options:
-        if name not in DEFAULTS:
-            hint = checks.suggestion(name, DEFAULTS)
-            raise UnknownOptionError(f"unknown option {name!r} (got an unexpected keyword argument {name!r}). {hint}")
-    return from_options(**options)
 
 
 class PursuitEnv(gym.Env[Any, Any]):
@@ -106,7 +85,7 @@ class PursuitEnv(gym.Env[Any, Any]):
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        self.rules = rules_of_keywords(options)
+        self.rules = from_options(**options)
         self.action_kind = checks.one_of("actions", actions, ACTIONS)
         self._renderer = Renderer(render_mode, self.metadata)
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
@@ -125,9 +104,9 @@ class PursuitEnv(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
         follows = self._started and seed is None and self._np_random_seed != GIVEN_GENERATOR
-        if follows and options is None and batch.campaigns is None:
+        if follows and options is None:
             view = empty(batch.view_width, _INT64)
-            step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
+            step_one(batch.setups, batch.atlas, batch.games, batch.campaigns, START_NEXT, view)
         else:
             view = self._start(seed, follows, options)
         self._started = self._running = True
@@ -156,29 +135,19 @@ class PursuitEnv(gym.Env[Any, Any]):
         if type(action) is not int or not 0 <= action < batch.action_count:
             action = checked_action(action, batch.action_count)
         view = empty(batch.view_width, _INT64)
-        if (campaigns := batch.campaigns) is None:
-            result = step_one(batch.setups, batch.atlas, batch.games, action, view)
-        else:
-            result = step_one_campaign(batch.setups, batch.atlas, batch.games, campaigns, action, view)
+        result = step_one(batch.setups, batch.atlas, batch.games, batch.campaigns, action, view)
         reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
         self._pool += reward
         observation = view if self._is_plain else self._observe(view, _NOT_FRESH)
         if outcome == RUNNING:
             return observation, float(reward), False, False, self._blank_info.copy()
-        if campaigns is not None:
-            info = self._end_hunt(outcome, result >> LAG_SHIFT & LAG_MASK)
-            return observation, float(reward), not self._running, False, info
-        self._running = False
-        info = {"score": self._pool, "outcome": self._outcomes[outcome], "is_success": outcome == KILL}
-        return observation, float(reward), True, False, info
-
-    def _end_hunt(self, outcome: int, lag: int) -> dict[str, Any]:
-        info = self._blank_info | {"hunt_score": self._pool, "hunt_outcome": self._outcomes[outcome], "hunt_lag": lag}
-        self._pool, self._running = self.rules.fuel, bool(self._batch.games["outcome"][0] == RUNNING)
-        if not self._running:
-            score = self._batch.episodes["total"].item() / self.rules.hunts
-            info.update(score=score, outcome=self._outcomes[outcome], is_success=outcome == KILL)
-        return info
+        score, name, self._running = self._pool, self._outcomes[outcome], False
+        hunt = score, name, result >> LAG_SHIFT & LAG_MASK
+        if batch.campaigns is not None:
+            self._pool, self._running = self.rules.fuel, bool(batch.games["outcome"][0] == RUNNING)
+            score = batch.episodes["total"].item() / self.rules.hunts
+        info = ending(self.rules, hunt, None if self._running else (score, name, outcome == KILL))
+        return observation, float(reward), not self._running, False, self._blank_info | info if self._running else info
 
     def _observe(self, view: Ints, fresh: Flags) -> Any:
         self._observer.follow(view[None], fresh)
@@ -201,7 +170,8 @@ class PursuitEnv(gym.Env[Any, Any]):
     def get_state(self) -> State:
         """An immutable snapshot of everything, hidden state and random streams included."""
         self._require_started()
-        return capture(self._batch, self._observer.tracker, self._observer.beliefs)
+        batch, observer = self._batch, self._observer
+        return capture(self.rules, batch.atlas, batch.games, batch.campaigns, observer.tracker, observer.beliefs)
 
     def set_state(self, state: State, seed: int | None = None) -> Any:
         """Continue from a snapshot: identically, or with fresh draws if given a seed. Gives its observation."""

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .drawing.scene import Mark
-from .env import NotStartedError, PursuitEnv, rules_of_keywords
+from .env import NotStartedError, PursuitEnv
 from .extras import needs_extra
 from .game import checks
 from .game.actions import ACTIONS, checked_action
@@ -20,9 +20,11 @@ from .game.fleet.features import FLEET_FEATURES, state_of, state_width, write_fl
 from .game.fleet.game import AFLOAT, FleetGame
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
+from .game.rules import from_options
 from .game.sea import map_of
 from .game.stepping import next_seeds
 from .game.view import view_bounds
+from .infos import ending
 from .observations import Observer
 from .rendering import Renderer, slot_scene
 
@@ -76,7 +78,7 @@ class FleetEnv(ParallelEnv):
     ) -> None:
         size = checks.whole_number("n_attackers", n_attackers, MIN_ATTACKERS, MAX_ATTACKERS)
         # Not `rules`, by which single-attacker agents and beliefs recognise an env that they can follow.
-        self.fleet_rules = rules = rules_of_keywords(options)
+        self.fleet_rules = rules = from_options(**options)
         self.observation_kind = checks.one_of("observation for a fleet", observation, ("sensors", "features"))
         self.action_kind = checks.one_of("actions", actions, ACTIONS)
         self._renderer = Renderer(render_mode, self.metadata)
@@ -137,7 +139,7 @@ class FleetEnv(ParallelEnv):
         if outcome == RUNNING:
             terminations, infos = self._all_false.copy(), {name: {} for name in names}
         else:
-            info = {"score": pool, "outcome": OUTCOMES[outcome], "is_success": outcome == KILL}
+            info = ending(self.fleet_rules, None, (pool, OUTCOMES[outcome], outcome == KILL))
             terminations, infos, self.agents = dict.fromkeys(names, True), {name: info.copy() for name in names}, []
         return self._observe(views), rewards, terminations, self._all_false.copy(), infos
 

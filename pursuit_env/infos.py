@@ -1,16 +1,15 @@
-"""The infos: their keys, and a batch's step as those of a Gymnasium vector env, where each key has a mask, `_key`."""
+"""The infos: what they say of an ending, and a batch's step as a Gymnasium vector env's, with a mask for each key."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .game.arrays import Flags, Ints
+from .game.arrays import Flags
 from .game.batch import Step
 from .game.leg import OUTCOMES
 from .game.rules import Rules
-from .game.stepping import HUNT_ENDED, SECOND_MASK, TERMINATED, THIRD_MASK, WON
+from .game.stepping import HUNT_ENDED, WON
 
 Infos = dict[str, Any]
 
@@ -18,70 +17,51 @@ INFOS = ("endings", "numeric")
 _OUTCOME_NAMES = np.array(OUTCOMES, object)
 
 
+def ending(rules: Rules, hunt: Any, episode: tuple[Any, Any, Any] | None) -> Infos:
+    """The info of a hunt's score, outcome and lag, and of the episode's score, outcome and success if it ended too.
+
+    The values may be one game's or a batch's. A single hunt has only the episode's keys.
+    """
+    info = {"score": episode[0], "outcome": episode[1], "is_success": episode[2]} if episode else {}
+    return {"hunt_score": hunt[0], "hunt_outcome": hunt[1], "hunt_lag": hunt[2], **info} if rules.boats else info
+
+
 def blank_info(rules: Rules) -> Infos:
     """What `infos="numeric"` gives while nothing ends."""
+    return ending(rules, (0, 0, 0), (0.0 if rules.boats else 0, 0, False))
+
+
+def ending_numbers(rules: Rules, step: Step) -> Infos:
+    """Every key, blank in the slots where nothing ended."""
+    episode = step.episode_scores, step.outcomes * step.terminated, step.won
+    return ending(rules, (step.scores, step.outcomes, step.lags), episode)
+
+
+def numeric_infos(numbers: Infos, envs: Flags, shown: Flags) -> Infos:
+    """A blank info or `ending_numbers`, for these envs. The values are blank outside `shown`."""
+    return {key: shown * values for key, values in numbers.items()} | {f"_{key}": envs.copy() for key in numbers}
+
+
+def ending_infos(rules: Rules, step: Step) -> Infos:
+    """Only the keys of what ended, with the outcomes' names."""
+    if not step.endings:
+        return {}
+    flags, outcomes = step.flags, step.outcomes
+    ended = flags[HUNT_ENDED]
+    if len(ended) < 2048:
+        names = _OUTCOME_NAMES[outcomes]
+    else:  # no thread can share this work, so it pays to touch only the games that ended
+        names, slots = np.empty(len(ended), object), ended.nonzero()[0]
+        names[slots] = _OUTCOME_NAMES[outcomes[slots]]
     if rules.boats:
-        return {"hunt_score": 0, "hunt_outcome": 0, "hunt_lag": 0, "score": 0.0, "outcome": 0, "is_success": False}
-    return {"score": 0, "outcome": 0, "is_success": False}
-
-
-def numeric_infos(rules: Rules, step: Step | None, envs: Flags, shown: Flags | None = None) -> Infos:
-    """Every key, for these envs. The values are blank after a reset, and outside `shown`."""
-    values = {key: np.full(len(envs), blank) for key, blank in blank_info(rules).items()}
-    if step is not None and step[0]:
-        _, _, _, _, flags, scores, outcomes, lags, means = step
-        given: Infos = {"score": scores, "outcome": outcomes * flags[TERMINATED], "is_success": flags[WON]}
-        if rules.boats:
-            given.update(hunt_score=scores, hunt_outcome=outcomes, hunt_lag=lags, score=means)
-        for key, column in values.items():
-            np.copyto(column, given[key], where=envs if shown is None else shown)
-    return values | {f"_{key}": envs.copy() for key in values}
-
-
-def numeric_finals(rules: Rules, step: Step | None, finals: Any, ended: Flags) -> Infos:
-    """What the same-step mode adds to numeric infos. `finals` has a row for every env."""
-    infos = numeric_infos(rules, step, ended)
-    return {"final_obs": finals, "_final_obs": ended.copy(), "final_info": infos, "_final_info": ended.copy()}
-
-
-def _outcome_names(outcomes: Ints, flags: Flags) -> NDArray[np.object_]:
-    if len(outcomes) < 2048:
-        return _OUTCOME_NAMES.take(outcomes)
-    # No thread can share this work, so in a large batch it pays to touch only the games that ended.
-    names, ended = np.empty(len(outcomes), object), flags[HUNT_ENDED].nonzero()[0]
-    names[ended] = _OUTCOME_NAMES.take(outcomes.take(ended))
-    return names
-
-
-def hunt_infos(step: Step) -> Infos:
-    """Of a step in which some single hunt ended."""
-    _, _, _, _, flags, scores, outcomes, _, _ = step
-    return {
-        "score": scores,
-        "_score": flags[HUNT_ENDED],
-        "outcome": _outcome_names(outcomes, flags),
-        "_outcome": flags[SECOND_MASK],
-        "is_success": flags[WON],
-        "_is_success": flags[THIRD_MASK],
-    }
-
-
-def campaign_infos(step: Step) -> Infos:
-    """Of a step in which some campaign's hunt ended."""
-    _, _, _, _, flags, scores, outcomes, lags, means = step
-    infos: Infos = {
-        "hunt_score": scores,
-        "_hunt_score": flags[HUNT_ENDED],
-        "hunt_outcome": _outcome_names(outcomes, flags),
-        "_hunt_outcome": flags[SECOND_MASK],
-        "hunt_lag": lags,
-        "_hunt_lag": flags[THIRD_MASK],
-    }
-    if len(ended := flags[TERMINATED].nonzero()[0]):
-        names = np.empty(len(outcomes), object)
-        names[ended] = infos["hunt_outcome"][ended]
-        for key, values in ("score", means), ("outcome", names), ("is_success", flags[WON]):
-            infos[key], infos[f"_{key}"] = values, flags[TERMINATED].copy()
+        masks = {"_hunt_score": ended, "_hunt_outcome": ended.copy(), "_hunt_lag": ended.copy()}
+        hunt, ended = (step.scores, names, step.lags), step.terminated.copy()
+        if not np.count_nonzero(ended):
+            return ending(rules, hunt, None) | masks
+        infos = ending(rules, hunt, (step.episode_scores, _OUTCOME_NAMES[outcomes * ended], step.won)) | masks
+    else:
+        infos = ending(rules, None, (step.scores, names, flags[WON]))
+    infos["_score"], infos["_outcome"], infos["_is_success"] = ended, ended.copy(), ended.copy()
     return infos
 
 
@@ -95,11 +75,16 @@ def _only(infos: Infos, envs: Flags) -> Infos:
     return part
 
 
-def same_step_infos(infos: Infos, finals: Sequence[Any], ended: Flags, rules: Rules) -> Infos:
-    """Where an episode ended, the step's info and its last observation move to `final_info` and `final_obs`."""
+def final_infos(observations: Any, infos: Infos, ended: Flags) -> Infos:
+    """Where the same-step mode puts the last observation and info of each episode that ended."""
+    return {"final_obs": observations, "_final_obs": ended.copy(), "final_info": infos, "_final_info": ended.copy()}
+
+
+def same_step_infos(rules: Rules, step: Step, finals: Sequence[Any]) -> Infos:
+    infos, ended = ending_infos(rules, step), step.restarted
     if not len(finals):
         return infos
     others, infos = (_only(infos, ~ended), _only(infos, ended)) if rules.boats else ({}, infos)
     observations = np.empty(len(ended), object)
     observations[ended] = np.fromiter(finals, object, len(finals))
-    return others | {"final_obs": observations, "_final_obs": ended, "final_info": infos, "_final_info": ended.copy()}
+    return others | final_infos(observations, infos, ended)

@@ -10,16 +10,15 @@ from .game.actions import checked_action
 from .game.arrays import Flags, Floats, Ints
 from .game.batch import Batch, GameOverError, checked_cell
 from .game.belief.tracker import UNKNOWN, Tracker, checked_views
-from .game.leg import GAME, RUNNING, UNPINNED
+from .game.leg import GAME, UNPINNED
 from .game.queries import fill_cells, fill_likelihoods, fill_route_lengths, land_of, route_squares
 from .game.random_streams import seed_word
 from .game.rules import MAX_FUEL
 from .game.sea import Atlas
 from .game.sensors import READINGS
 from .game.simulation import FINE, move_targets, start_states, step_states
-from .game.stepping import OUTCOME_MASK, REWARD_SHIFT, reseed_game, start_on_own_map, step_one
 from .game.view import BOAT, SENSOR_WIDTH, sensor_width
-from .state import Square, State, capture, restore
+from .state import Square, State, unpacked
 from .state_batch import FIELDS, STATE_BYTES, Chart, States, blank_fields, kernel_array
 from .tasks import base_env
 
@@ -37,17 +36,16 @@ class Model:
 
     def __init__(self, env: Any, seed: int | None = None) -> None:
         base = base_env(env)
-        self._batch = Batch(base.rules, 1, offsets=base.action_kind == "offset")
+        self._batch = Batch(base.rules, 1, offsets=base.action_kind == "offset")  # draws maps and campaigns
         self._tracker = Tracker(base.rules, 1)
-        self._record = base.rules.record()
         self._random = np.random.PCG64(None if seed is None else int(seed_word(seed)))
         self._batch.start(_FIRST_SLOT, self._random.random_raw(1))
-        self._chart: Chart | None = None  # of the last batch; None where the map is that of `_batch`
+        self._chart = Chart(base.rules, land_of(self._batch.atlas, 0))  # of the states last made or stepped
 
     @property
     def land(self) -> Flags:
         """The map, `[row, col]`, True on land."""
-        return land_of(self._atlas(), 0)
+        return self._chart.land.copy()
 
     @overload
     def start(self, observation: Any = None, n: None = None, *, hideout: Square | None = None) -> State: ...
@@ -61,31 +59,27 @@ class Model:
         The target starts where that observation's own report puts its boat, or else on `hideout`, an earlier report's
         square, or else anywhere.
         """
-        if n is not None:
-            n = checks.whole_number("n", n, 1)
-            checks.fits_in_memory(f"{n:,} states", n * (STATE_BYTES + 8 * (self._batch.rules.boats or 0)))
-        pins = self._start_one(observation, hideout)
-        if n is None:
-            self._chart = None
-            return capture(self._batch)
-        chart = self._chart = self._chart_of_one()
-        games, fields, campaigns = np.zeros(n, GAME), blank_fields(n), self._batch.campaigns
+        batch, size = self._batch, 1 if n is None else checks.whole_number("n", n, 1)
+        checks.fits_in_memory(f"{size:,} states", size * (STATE_BYTES + 8 * (batch.rules.boats or 0)))
+        if observation is None and hideout is not None:
+            raise ValueError("a hideout needs the hunt's first observation too")
+        batch.start(_FIRST_SLOT, self._random.random_raw(1))
+        pins = (UNPINNED, UNPINNED, UNPINNED) if observation is None else self._pins(observation, hideout)
+        chart = self._chart_of(batch.atlas if observation is None else self._tracker.atlas)
+        games, fields, campaigns = np.zeros(size, GAME), blank_fields(size), batch.campaigns
         start_states(chart.record, chart.atlas, self._seed(), pins, games, fields)
         if campaigns is not None:
-            progress, hideouts = campaigns = campaigns[0].repeat(n), campaigns[1].repeat(n, 0)
+            progress, hideouts = campaigns = campaigns[0].repeat(size), campaigns[1].repeat(size, 0)
+            if observation is not None:
+                progress["boat"] = self._tracker.tracks["boat"]
             hideouts["cell"] = np.random.Generator(self._random).integers(chart.rules.water, size=hideouts.shape)
             hideouts["cell"][:, progress["boat"][0] - 1] = games["target"]["cell"]
-        return States._of(fields, games, chart, campaigns)
+        states = States._of(fields, games, chart, campaigns)
+        return states._state(0) if n is None else states
 
-    def _start_one(self, observation: Any, hideout: Square | None) -> tuple[int, int, int]:
-        """Start the batch of one, and give the cells that the observation pins."""
-        batch, seeds = self._batch, self._random.random_raw(1)
-        if observation is None:
-            if hideout is not None:
-                raise ValueError("a hideout needs the hunt's first observation too")
-            batch.start(_FIRST_SLOT, seeds)
-            return UNPINNED, UNPINNED, UNPINNED
-        views, _ = checked_views(observation, batch.view_width, "sensors")
+    def _pins(self, observation: Any, hideout: Square | None) -> tuple[int, int, int]:
+        """Give a hunt's first observation to the tracker, and say which cells it pins."""
+        views, _ = checked_views(observation, self._batch.view_width, "sensors")
         if len(views) != 1:
             raise ValueError(f"expected one observation, not a batch of {len(views)}")
         self._tracker.update(views, np.ones(1, np.bool_))
@@ -95,15 +89,6 @@ class Model:
             target = UNPINNED if hideout is None else checked_cell(self._tracker.atlas, 0, "hideout", hideout)
         if target == attacker:
             raise ValueError(f"the hideout {hideout} is the attacker's own square")
-        if batch.campaigns is not None:
-            batch.start(_FIRST_SLOT, self._random.random_raw(1))
-            batch.episodes["boat"] = track["boat"]
-        if batch.rules.generated:
-            for mine, seen in zip(batch.atlas, self._tracker.atlas, strict=True):
-                mine[:] = seen
-        start_on_own_map(batch.setups, batch.atlas, batch.games, seeds[0], (attacker, target, UNPINNED))
-        if batch.campaigns is not None:
-            batch.campaigns[1]["cell"][0, track["boat"] - 1] = batch.games["target"]["cell"][0]
         return attacker, target, UNPINNED
 
     def stack(self, states: Iterable[State | States]) -> States:
@@ -132,22 +117,15 @@ class Model:
         A batch takes an action for each state, or one for all. Its ended states stay as they are, with a reward of 0.
         """
         if isinstance(state, States):
-            return self._step_batch(state, action)
-        batch = self._batch
-        action = checked_action(action, batch.action_count)
-        restore(state, batch)
-        self._chart = None
-        if batch.games["outcome"][0] != RUNNING:
+            return self._step_batch(self._as_batch(state), action)
+        action, states = checked_action(action, self._batch.action_count), self._as_batch(state)
+        if states.ended[0]:
             raise GameOverError("the game in this state has ended")
-        reseed_game(batch.games, self._seed())
-        view = np.empty(batch.view_width, np.int64)
-        result = step_one(batch.setups, batch.atlas, batch.games, action, view)
-        if batch.campaigns is not None:
-            view = batch.views()[0]
-        return capture(batch), view, float(result >> REWARD_SHIFT), result & OUTCOME_MASK != RUNNING
+        states, views, rewards, ended = self._step_batch(states, action)
+        return states._state(0), views[0], rewards.item(), ended.item()
 
     def _step_batch(self, states: States, actions: Any) -> tuple[States, Ints, Floats, Flags]:
-        batch, chart, size = self._batch, self._as_batch(states)._chart, len(states)
+        batch, chart, size = self._batch, states._chart, len(states)
         actions = kernel_array("actions", actions, (size,))
         games, fields = np.empty(size, GAME), blank_fields(size)
         views, rewards, ended = np.empty((size, batch.view_width), np.int64), np.empty(size), np.empty(size, np.bool_)
@@ -187,7 +165,7 @@ class Model:
         cells = self._cells("attacker", attacker), self._cells("target", target)
         shape, (readings, attackers, targets) = _broadcast(readings, *cells)
         out = np.empty(shape)
-        fill_likelihoods(self._record, self._atlas(), readings, attackers, targets, out.reshape(-1))
+        fill_likelihoods(self._chart.record, self._chart.atlas, readings, attackers, targets, out.reshape(-1))
         return out if shape else out.item()
 
     def route(self, start: Square, destination: Square) -> list[Square]:
@@ -195,37 +173,31 @@ class Model:
         first, last = self._cells("start", start), self._cells("destination", destination)
         if first.ndim or last.ndim:
             raise TypeError("route takes one start and one destination, each a pair (row, col); see route_length")
-        return route_squares(self._atlas(), 0, first.item(), last.item())
+        return route_squares(self._chart.atlas, 0, first.item(), last.item())
 
     def route_length(self, start: Any, destination: Any) -> Any:
         """The moves from one water square to another. Arrays of squares, `[..., 2]`, broadcast and give an array."""
         shape, (starts, goals) = _broadcast(self._cells("start", start), self._cells("destination", destination))
         out = np.empty(shape, np.int64)
-        fill_route_lengths(self._atlas(), starts, goals, out.reshape(-1))
+        fill_route_lengths(self._chart.atlas, starts, goals, out.reshape(-1))
         return out if shape else out.item()
 
     def _seed(self) -> np.uint64:
         return np.uint64(self._random.random_raw())
 
-    def _atlas(self) -> Atlas:
-        return (self._chart or self._batch).atlas
-
-    def _chart_of_one(self) -> Chart:
-        """The map of the batch of one."""
-        rules, last = self._batch.rules, self._chart
-        if last and not rules.generated:
-            return last
-        land = land_of(self._batch.atlas, 0)
-        return last if last and np.array_equal(land, last.land) else Chart(rules, land)
+    def _chart_of(self, atlas: Atlas) -> Chart:
+        """Make an atlas's map the present one."""
+        if self._chart.rules.generated and not np.array_equal(land := land_of(atlas, 0), self._chart.land):
+            self._chart = Chart(self._chart.rules, land)
+        return self._chart
 
     def _as_batch(self, states: State | States) -> States:
         """A batch of this model's game, whose map is the present one from here on."""
         batch = self._batch
         if not isinstance(states, States):
-            restore(states, batch)
+            atlas, games, campaigns = unpacked(states, batch)
             fields = [np.array([getattr(states, name)], kind) for name, (_, kind) in FIELDS.items()]
-            campaigns = batch.campaigns and (batch.campaigns[0].copy(), batch.campaigns[1].copy())
-            states = States._of(fields, batch.games.copy(), self._chart_of_one(), campaigns)
+            states = States._of(fields, games, self._chart_of(atlas), campaigns)
         rules = states._chart.rules
         if rules is not batch.rules and rules != batch.rules:
             raise ValueError(f"these states are from a game with another {', '.join(batch.rules.differences(rules))}")
@@ -235,7 +207,7 @@ class Model:
     def _refuse(self, states: States, index: int, action: int = 0) -> NoReturn:
         """Say what is wrong at an index that a kernel refused, in the words of the checks on one state."""
         try:
-            restore(states[index], self._batch)
+            unpacked(states[index], self._batch)
             checked_action(action, self._batch.action_count)
         except ValueError as error:
             raise ValueError(f"state {index} of the batch: {error}") from None
@@ -246,7 +218,7 @@ class Model:
         if array.shape[-1:] != (2,):
             error = ValueError if array.ndim else TypeError
             raise error(f"{name} must be a pair (row, col), or an array of pairs, not of shape {array.shape}")
-        atlas, pairs, cells = self._atlas(), array.reshape(-1, 2), np.empty(array.shape[:-1], np.int64)
+        atlas, pairs, cells = self._chart.atlas, array.reshape(-1, 2), np.empty(array.shape[:-1], np.int64)
         if (wrong := fill_cells(atlas, pairs, cells.reshape(-1))) >= 0:
             checked_cell(atlas, 0, f"{name}[{wrong}]" if cells.ndim else name, pairs[wrong])
         return cells

@@ -11,12 +11,11 @@ from gymnasium.vector import AutoresetMode
 from .env import ADAPTER_OPTIONS
 from .extras import needs_extra
 from .game import checks
-from .game.arrays import Features, Flags, Floats, Ints
+from .game.arrays import Features, Flags, Ints
 from .game.leg import KILL, OUTCOMES
 from .game.random_streams import seed_series
 from .game.rules import DEFAULTS
-from .game.stepping import HUNT_ENDED, RESTARTED, TERMINATED
-from .infos import blank_info
+from .infos import blank_info, ending
 from .observations import rows_of
 from .tasks import task_spec
 from .vector import PursuitVectorEnv, env_bytes
@@ -49,7 +48,7 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **option
     return env
 
 
-def _rows(chosen: Flags, *columns: Ints | Floats) -> Iterator[tuple[Any, ...]]:
+def _rows(chosen: Flags, *columns: Any) -> Iterator[tuple[Any, ...]]:
     """Each chosen slot, and its Python value in each column."""
     slots = chosen.nonzero()[0]
     return zip(slots.tolist(), *(column[slots].tolist() for column in columns), strict=True)
@@ -63,11 +62,7 @@ class NativeVecEnv(VecEnv):
         self._fixed = {*dir(native), *DEFAULTS, *ADAPTER_OPTIONS, "max_episode_steps", "threads"}
         self._blank_info = blank_info(native.rules) if native._numeric else {}
         self._outcomes = tuple(range(len(OUTCOMES))) if native._numeric else OUTCOMES
-        self.rules, self.observation_kind, self.action_kind = (
-            native.rules,
-            native.observation_kind,
-            native.action_kind,
-        )
+        self.rules, self.observation_kind, self.action_kind = native.rules, native.observation_kind, native.action_kind
         super().__init__(native.num_envs, native.single_observation_space, native.single_action_space)
         self.metadata = dict(native.metadata)
         self._actions: Any = None
@@ -103,25 +98,23 @@ class NativeVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Any, Features, Flags, list[dict[str, Any]]]:
         observations, finals, step = self.native._step_with_finals(self._actions)
-        _, _, _, rewards, flags, scores, outcomes, lags, means = step
-        terminated, dones = flags[TERMINATED], flags[RESTARTED]
-        self._returns += rewards
+        dones, over = step.restarted, step.terminated
+        self._returns += step.rewards
         self._legs += 1
         blank = self._blank_info | {"TimeLimit.truncated": False}
         infos = [blank.copy() for _ in range(self.num_envs)]
         seconds = round(time.time() - self._began, 6)
-        for (slot, total, legs), final in zip(_rows(dones, self._returns, self._legs), rows_of(finals), strict=True):
+        ended = _rows(dones, self._returns, self._legs, over)
+        for (slot, total, legs, terminated), final in zip(ended, rows_of(finals), strict=True):
             infos[slot].update(terminal_observation=final, episode={"r": total, "l": legs, "t": seconds})
-        for slot in np.flatnonzero(dones & ~terminated).tolist():
-            # Without is_success, SB3 would leave this game out of its success rate.
-            infos[slot].update({"TimeLimit.truncated": True, "is_success": False})
-        if self.rules.boats:
-            for slot, score, outcome, lag in _rows(flags[HUNT_ENDED], scores, outcomes, lags):
-                infos[slot].update(hunt_score=score, hunt_outcome=self._outcomes[outcome], hunt_lag=lag)
-        for slot, score, outcome in _rows(terminated, means if self.rules.boats else scores, outcomes):
-            infos[slot].update(score=score, outcome=self._outcomes[outcome], is_success=outcome == KILL)
+            if not terminated:  # without is_success, SB3 would leave this game out of its success rate
+                infos[slot].update({"TimeLimit.truncated": True, "is_success": False})
+        ended = _rows(step.hunt_ended, step.scores, step.outcomes, step.lags, step.episode_scores, over)
+        for slot, score, outcome, lag, mean, terminated in ended:
+            name = self._outcomes[outcome]
+            infos[slot] |= ending(self.rules, (score, name, lag), (mean, name, outcome == KILL) if terminated else None)
         self._returns[dones], self._legs[dones] = 0, 0
-        return observations, rewards.astype(np.float32), dones, infos
+        return observations, step.rewards.astype(np.float32), dones, infos
 
     def close(self) -> None:
         self.native.close()

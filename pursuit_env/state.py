@@ -10,7 +10,7 @@ from .game.arrays import Floats, Records
 from .game.batch import PINS, Batch, checked_cell
 from .game.belief.posterior import Beliefs
 from .game.belief.tracker import TRACK, Tracker
-from .game.campaign import HIDEOUT, PROGRESS
+from .game.campaign import HIDEOUT, PROGRESS, Campaigns
 from .game.leg import GAME, KILL_BONUS, RUNNING
 from .game.rules import Rules
 from .game.sea import Atlas, map_of
@@ -54,10 +54,10 @@ def _without_padding(dtype: Any) -> Any:
 _PACKED_GAME, _PACKED_TRACK = _without_padding(GAME), _without_padding(TRACK)
 
 
-def _campaign_fields(batch: Batch) -> dict[str, Any]:
-    if batch.campaigns is None:
+def _campaign_fields(cells: Records, campaigns: Campaigns) -> dict[str, Any]:
+    if campaigns is None:
         return {}
-    (progress, hideouts), (cells, _) = batch.campaigns, map_of(batch.atlas, 0)
+    progress, hideouts = campaigns
     return {
         "hunt": progress["hunt"].item(),
         "boat": progress["boat"].item(),
@@ -66,9 +66,11 @@ def _campaign_fields(batch: Batch) -> dict[str, Any]:
     }
 
 
-def capture(batch: Batch, tracker: Tracker | None = None, beliefs: Beliefs | None = None) -> State:
+def capture(
+    rules: Rules, atlas: Atlas, games: Records, campaigns: Campaigns, tracker: Any = None, beliefs: Any = None
+) -> State:
     """The state of a batch of one."""
-    game, (cells, nearest) = batch.games[0], map_of(batch.atlas, 0)
+    game, (cells, nearest) = games[0], map_of(atlas, 0)
     target, rows, cols = game["target"], cells["row"], cells["col"]
     attacker_square, target_square, waypoint_square = (
         (int(rows[cell]), int(cols[cell])) for cell in (game["attacker"]["cell"], target["cell"], target["waypoint"])
@@ -80,12 +82,12 @@ def capture(batch: Batch, tracker: Tracker | None = None, beliefs: Beliefs | Non
         int(target["clock"]),
         bool(target["alerted"]),
         int(game["pool"]),
-        batch.rules,
-        batch.games.astype(_PACKED_GAME).tobytes(),
-        (cells.tobytes(), nearest.tobytes()) if batch.rules.generated else None,
+        rules,
+        games.astype(_PACKED_GAME).tobytes(),
+        (cells.tobytes(), nearest.tobytes()) if rules.generated else None,
         (beliefs.joints.tobytes(), beliefs.totals.tobytes()) if beliefs else None,
         _history=(tracker.tracks.astype(_PACKED_TRACK).tobytes(), tracker.reports.tobytes()) if tracker else None,
-        **_campaign_fields(batch),
+        **_campaign_fields(cells, campaigns),
     )
 
 
@@ -111,13 +113,16 @@ def _checked_game(state: State, rules: Rules, atlas: Atlas) -> Records:
     return games
 
 
-def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> tuple[Records, Records] | None:
+def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> Campaigns:
     """The state's campaign, with its hideouts in force."""
     if state._campaign is None:
         if (state.hunt, state.boat, state.hideouts) != (None, None, None):
             raise ValueError("only a campaign's state has a hunt, a boat and hideouts")
         return None
-    progress, hideouts = np.frombuffer(state._campaign[0], PROGRESS), np.frombuffer(state._campaign[1], HIDEOUT).copy()
+    progress, hideouts = (
+        np.frombuffer(state._campaign[0], PROGRESS),
+        np.frombuffer(state._campaign[1], HIDEOUT)[None].copy(),
+    )
     if (state.hunt, state.boat) != (progress["hunt"].item(), progress["boat"].item()):
         raise ValueError("a state's hunt and boat cannot be changed: its score so far and its lags depend on them")
     if not isinstance(state.hideouts, tuple | list) or len(state.hideouts) != rules.boats:
@@ -136,9 +141,7 @@ def _checked_belief(state: State, game: Any, beliefs: Beliefs) -> tuple[Floats, 
     return joints, totals
 
 
-def _checked_history(
-    state: State, game: Any, campaign: tuple[Records, Records] | None, tracker: Tracker
-) -> tuple[Records, Records]:
+def _checked_history(state: State, game: Any, campaign: Campaigns, tracker: Tracker) -> tuple[Records, Records]:
     if state._history is None:
         raise ValueError("this state holds no last move: take it from an env with observation='inputs'")
     tracks = np.frombuffer(state._history[0], _PACKED_TRACK).astype(TRACK)
@@ -152,23 +155,27 @@ def _checked_history(
     return tracks, reports
 
 
-def restore(state: State, batch: Batch, tracker: Tracker | None = None, beliefs: Beliefs | None = None) -> None:
-    """Put a state into a batch of one, or change nothing."""
+def unpacked(state: State, batch: Batch) -> tuple[Atlas, Records, Campaigns]:
+    """A state's map, game and campaign, once they are checked against the rules of a batch of one."""
     if not isinstance(state, State):
         raise TypeError(f"expected a State from get_state(), not {type(state).__name__}")
     if state._rules != batch.rules:
         raise ValueError(f"this state is from a game with another {', '.join(batch.rules.differences(state._rules))}")
     cells, nearest, routes = batch.atlas
     sea = (_like(cells, state._sea[0]), _like(nearest, state._sea[1]), routes) if state._sea else batch.atlas
-    games = _checked_game(state, batch.rules, sea)
-    campaign = _checked_campaign(state, batch.rules, sea)
+    return sea, _checked_game(state, batch.rules, sea), _checked_campaign(state, batch.rules, sea)
+
+
+def restore(state: State, batch: Batch, tracker: Tracker | None, beliefs: Beliefs | None) -> None:
+    """Put a state into a batch of one, or change nothing."""
+    sea, games, campaign = unpacked(state, batch)
     belief = _checked_belief(state, games[0], beliefs) if beliefs else None
     history = _checked_history(state, games[0], campaign, tracker) if tracker else None
     batch.games[:] = games
     if batch.campaigns and campaign:
         batch.campaigns[0][:], batch.campaigns[1][:] = campaign
     if state._sea:
-        cells[:], nearest[:], routes[:] = sea[0], sea[1], 0
+        batch.atlas[0][:], batch.atlas[1][:], batch.atlas[2][:] = sea[0], sea[1], 0
     if tracker and history:
         tracker.update(batch.views(), np.ones(1, np.bool_))  # takes in the map
         if beliefs and belief:

@@ -9,12 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .game.arrays import Flags, Ints, Records
-from .game.batch import Batch
 from .game.campaign import Campaigns
 from .game.leg import GAME, RUNNING
 from .game.rules import Rules
-from .game.sea import map_of
-from .game.simulation import Fields
 from .state import State, capture
 
 _INT64, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
@@ -55,12 +52,8 @@ def kernel_array(name: str, value: Any, shape: tuple[int, ...], dtype: np.dtype[
     return out
 
 
-def blank_fields(size: int) -> Fields:
-    pair = size, 2
-    return (
-        np.empty(pair, _INT64), np.empty(pair, _INT64), np.empty(pair, _INT64),
-        np.empty(size, _INT64), np.empty(size, _BOOL), np.empty(size, _INT64),
-    )  # fmt: skip
+def blank_fields(size: int) -> Any:
+    return tuple([np.empty((size, *one), kind) for one, kind in FIELDS.values()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +129,8 @@ class States:
         return States._of(fields, self._games.take(chosen), self._chart, campaigns)
 
     def _state(self, index: int) -> State:
-        batch = Batch(self._chart.rules, 1)
-        batch.games[0] = self._games[index]
-        if batch.rules.generated:
-            for blank, charted in zip(map_of(batch.atlas, 0), map_of(self._chart.atlas, 0), strict=True):
-                blank[:] = charted
-        if batch.campaigns and self._campaigns:
-            for blank, records in zip(batch.campaigns, self._campaigns, strict=True):
-                blank[0] = records[index]
+        chart, one = self._chart, slice(index, index + 1)
+        campaigns = self._campaigns and (self._campaigns[0][one], self._campaigns[1][one])
         values = {name: getattr(self, name)[index].tolist() for name in FIELDS}
         values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
-        return dataclasses.replace(capture(batch), **values)
+        return dataclasses.replace(capture(chart.rules, chart.atlas, self._games[one], campaigns), **values)

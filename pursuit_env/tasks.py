@@ -1,5 +1,7 @@
 """The registered ids. An id's games never change: new rules get a new id."""
 
+from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
@@ -8,7 +10,6 @@ from gymnasium.envs.registration import EnvSpec
 from .env import ADAPTER_OPTIONS, PursuitEnv
 from .game import checks
 from .game.rules import HUNTS_PER_BOAT, Rules, from_options
-from .observations import Kinds
 
 _MURKY_SENSORS = {"sonar_range": 3, "detection_decay": 0.1}
 _MURKY = {"layout": "large", "start": "random", **_MURKY_SENSORS}
@@ -79,13 +80,7 @@ def base_env(env: Any) -> Any:
     if getattr(base, "envs", None):
         return base_env(base.envs[0])
     if hasattr(base, "get_attr"):  # the envs live in other processes
-        try:
-            return _RemoteEnv(*(base.get_attr(name)[0] for name in ("rules", "observation_kind", "action_kind")))
-        except AttributeError:
-            pass
+        with suppress(AttributeError):
+            names = "rules", "observation_kind", "action_kind"
+            return SimpleNamespace(**{name: base.get_attr(name)[0] for name in names})
     raise TypeError(f"expected a Pursuit env, such as gym.make('Pursuit-v0'), not {env!r}")
-
-
-class _RemoteEnv:
-    def __init__(self, rules: Rules, observation_kind: Kinds, action_kind: str) -> None:
-        self.rules, self.observation_kind, self.action_kind = rules, observation_kind, action_kind

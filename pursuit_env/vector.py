@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,28 +8,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from .env import GIVEN_GENERATOR, NotStartedError, PursuitEnv, rules_of_keywords
+from .env import GIVEN_GENERATOR, NotStartedError, PursuitEnv
 from .game import checks, stepping
 from .game.actions import ACTIONS
 from .game.arrays import Flags, Floats, Seeds
 from .game.batch import Batch, Step, game_bytes
-from .game.belief.posterior import check_belief_fits
 from .game.random_streams import seed_word
-from .game.rules import Rules
-from .game.stepping import RESTARTED, TERMINATED, TRUNCATED
+from .game.rules import Rules, from_options
+from .game.stepping import TERMINATED, TRUNCATED
+from .game.threads import Threads
 from .game.view import view_bounds
-from .infos import INFOS, Infos, campaign_infos, hunt_infos, numeric_finals, numeric_infos, same_step_infos
-from .observations import (
-    Kinds,
-    Observer,
-    checked_kinds,
-    chosen,
-    holds_belief,
-    observer_bytes,
-    replaced,
-    rows_of,
-    shows_hidden_state,
-)
+from .infos import INFOS, Infos, blank_info, ending_infos, ending_numbers, final_infos, numeric_infos, same_step_infos
+from .observations import Kinds, Observer, checked_kinds, chosen, observer_bytes, replaced, rows_of, shows_hidden_state
 from .rendering import Renderer, slot_scene
 
 _WHEN_OVER = {
@@ -70,7 +59,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         **options: Any,
     ) -> None:
         self.num_envs = checks.whole_number("num_envs", num_envs, 1)
-        self.rules = rules_of_keywords(options)
+        self.rules = from_options(**options)
         self.observation_kind, self.action_kind = checked_kinds(observation), checks.one_of("actions", actions, ACTIONS)
         self._numeric = checks.one_of("infos", infos, INFOS) == "numeric"
         if not isinstance(autoreset_mode, AutoresetMode):
@@ -80,11 +69,10 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self.render_mode, self.metadata = render_mode, self._renderer.metadata
         unlimited = max_episode_steps in (None, -1)
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-        if holds_belief(self.observation_kind):
-            check_belief_fits(self.rules, self.num_envs)
         each = env_bytes(self.rules, self.observation_kind, self._same_step)
         checks.fits_in_memory(f"{self.num_envs:,} envs with observation={observation!r}", self.num_envs * each)
-        self._observer = Observer(self.rules, observation, self.num_envs, threads)
+        self._threads = Threads(threads, self.num_envs)
+        self._observer = Observer(self.rules, observation, self.num_envs, self._threads)
         self._is_plain = self._observer.is_plain and self._renderer.trail is None  # one test a step serves both
         self._batch = Batch(
             self.rules,
@@ -93,15 +81,14 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             full_view=self._observer.full_view,
             when_over=_WHEN_OVER[self.autoreset_mode],
             max_legs=None if unlimited else checks.whole_number("max_episode_steps", max_episode_steps, 1, 2**31),
-            threads=threads,
+            threads=self._threads,
         )
         self.single_observation_space = self._observer.space()
         self.single_action_space = gym.spaces.Discrete(self._batch.action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._infos = campaign_infos if self.rules.boats else hunt_infos
-        self._everyone = np.ones(self.num_envs, np.bool_)
-        self._started = False
+        self._everyone, self._nobody = np.ones(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
+        self._started = self._is_quick = False  # quick: begun, and a step's views are all there is to it
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -113,16 +100,14 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self._batch.start(slots, self._seeds(seed)[slots], pins)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-        self._started = True
+        self._started, self._is_quick = True, self._is_plain and not self._same_step
         views = self._batch.views()
         self._observer.follow(views, mask, mask)
         self._show()
-        observations, infos = self._observer.encode(views), {}
-        if self._numeric:
-            infos = numeric_infos(self.rules, None, mask)
-            if self._same_step:
-                infos |= numeric_finals(self.rules, None, copy.deepcopy(observations), ~self._everyone)
-        return observations, infos
+        observations = self._observer.encode(views)
+        if not self._numeric:
+            return observations, {}
+        return observations, self._numeric_infos(blank_info(self.rules), mask, observations, (), self._nobody)
 
     def _checked_mask(self, mask: Any) -> Flags:
         if mask is None:
@@ -159,53 +144,46 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         return self._consecutive(self.np_random_seed or 0)
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
-        if self._same_step:
-            observations, finals, step = self._step_with_finals(actions)
-            infos = self._same_step_infos(observations, finals, step)
-            return observations, step[3], step[4][TERMINATED], step[4][TRUNCATED], infos
-        if not self._started:
-            raise NotStartedError
-        step = self._batch.step(actions)
-        observations, flags = step[1], step[4]
-        if not self._is_plain:
-            self._observer.follow(observations, flags[RESTARTED])
-            observations = self._observer.encode(observations)
-            self._show()
+        if self._is_quick:
+            observations, finals = (step := self._batch.step(actions)).views, None
+        else:
+            observations, finals, step = self._play(actions)
         if self._numeric:
-            infos = numeric_infos(self.rules, step, self._everyone)
+            ended = step.restarted if self._same_step else self._nobody
+            infos = self._numeric_infos(ending_numbers(self.rules, step), self._everyone, observations, finals, ended)
+        elif self._same_step:
+            infos = same_step_infos(self.rules, step, rows_of(finals))
         else:
-            infos = self._infos(step) if step[0] else {}
-        return observations, step[3], flags[TERMINATED], flags[TRUNCATED], infos
+            infos = ending_infos(self.rules, step)
+        flags = step.flags
+        return observations, step.rewards, flags[TERMINATED], flags[TRUNCATED], infos
 
-    def _step_with_finals(self, actions: Any) -> tuple[Any, Any, Step]:
-        """A same-step step: the observations, the last one of each episode that ended, and all that the batch gave."""
+    def _play(self, actions: Any) -> tuple[Any, Any, Step]:
+        """The observations; in the same-step mode, the last one of each episode that ended; and the batch's step."""
         if not self._started:
             raise NotStartedError
         step = self._batch.step(actions)
-        views, final_views, restarted, observer = step[1], step[2], step[4][RESTARTED], self._observer
-        if observer.tracker is None:
-            finals = observer.encode(final_views[restarted])
-            observations = observer.encode(views)
-        elif np.count_nonzero(restarted):
-            np.copyto(final_views, views, where=~restarted[:, None])
-            observer.follow(final_views, ~self._everyone)
-            finals = chosen(observer.encode(final_views), restarted)
-            observer.follow(views, restarted, restarted)
-            observations = observer.encode(views)
-        else:
-            observer.follow(views, restarted)
-            observations = observer.encode(views)
-            finals = chosen(observations, restarted)
+        views, observer, finals, active = step.views, self._observer, None, None
+        if self._same_step and observer.tracker is None:
+            finals = observer.encode(step.final_views[step.restarted])
+        elif self._same_step:
+            active = step.restarted
+            np.copyto(step.final_views, views, where=~active[:, None])
+            observer.follow(step.final_views, self._nobody)
+            finals = chosen(observer.encode(step.final_views), active) if active.any() else ()
         if not self._is_plain:
+            observer.follow(views, step.restarted, active)
+            views = observer.encode(views)
             self._show()
-        return observations, finals, step
+        return views, finals, step
 
-    def _same_step_infos(self, observations: Any, finals: Any, step: Step) -> Infos:
-        ended = step[4][RESTARTED]
-        if not self._numeric:
-            return same_step_infos(self._infos(step) if step[0] else {}, rows_of(finals), ended, self.rules)
-        infos = numeric_infos(self.rules, step, self._everyone, shown=~ended)
-        return infos | numeric_finals(self.rules, step, replaced(observations, ended, finals), ended)
+    _step_with_finals = _play  # for the adapters. A subclass that overrides this leaves `step` alone
+
+    def _numeric_infos(self, numbers: Infos, envs: Flags, observations: Any, finals: Any, ended: Flags) -> Infos:
+        infos = numeric_infos(numbers, envs, ~ended)
+        if self._same_step:
+            infos |= final_infos(replaced(observations, ended, finals), numeric_infos(numbers, ended, ended), ended)
+        return infos
 
     def action_masks(self) -> Flags:
         """[env, action]: True for each action that names a water cell."""
@@ -232,6 +210,5 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_batch"):  # the constructor may have refused an option
-            self._batch.close()
-            self._observer.close()
+            self._threads.close()
             self._renderer.close()

@@ -87,7 +87,7 @@ def write_figure(
     if "exact" in choices.views and game.no_exact:
         warnings.warn(f"{game.no_exact}, so the figure has none", stacklevel=2)
     destinations = iter(destinations)
-    for _ in range(1, checks.whole_number("the hunt", choices.hunt, 1, game.rules.hunts or 1)):
+    for _ in range(1, checks.whole_number("the hunt", choices.hunt, 1, game.rules.episode_hunts)):
         _play_hunt(game, destinations, ())
     decisions = _play_hunt(game, destinations, choices.views)
     shape, steps = (len(decisions), *game.land.shape), _checked_steps(choices.steps, len(decisions))
@@ -109,7 +109,7 @@ def write_figure(
 
 
 def _destinations(trace: Any, first: int, game: WatchedGame) -> Iterator[Square]:
-    for row in np.flatnonzero(trace.episodes == first // (game.rules.hunts or 1)):
+    for row in np.flatnonzero(trace.episodes == first // game.rules.episode_hunts):
         if np.ndim(trace.actions[row]) or [*game.mark.square] != trace.observations[row, :2].tolist():
             break
         yield named_square(game.rules, trace.action_kind, game.mark.square, int(trace.actions[row]))
@@ -122,7 +122,7 @@ def _draw_from_trace(path: str | os.PathLike[str], trace: Any, number: int, choi
         label: np.asarray(given)[rows] if np.shape(given)[:1] == rows.shape else given
         for label, given in choices.beside.items()
     }
-    choices = choices._replace(hunt=number % (trace.rules.hunts or 1) + 1, beside=beside)
+    choices = choices._replace(hunt=number % trace.rules.episode_hunts + 1, beside=beside)
     game = WatchedGame(trace.rules, int(trace.seeds[number]))
     write_figure(path, game, f"{short_text(trace.player)} on {trace.task}", choices, _destinations(trace, number, game))
 
@@ -163,6 +163,6 @@ def draw_game(
         return
     setup = Setup(agent, "Pursuit-v0" if env_id is None else env_id, dict(env_options or {}), dict(agent_options or {}))
     player = setup.player()
-    hunt = checks.whole_number("game", game, 0, (player.rules.hunts or 1) - 1) + 1
+    hunt = checks.whole_number("game", game, 0, player.rules.episode_hunts - 1) + 1
     watched = WatchedGame(player.rules, 0 if seed is None else seed, player)
     write_figure(path, watched, f"{watched.player_name} on {setup.task}", choices._replace(hunt=hunt))

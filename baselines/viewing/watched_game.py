@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pursuit_env import ExactBelief, PursuitEnv, State
+from pursuit_env import ExactBelief, PursuitEnv
 from pursuit_env.drawing.scene import (
     LEGS_SHOWN,
     Heat,
@@ -22,10 +22,12 @@ from pursuit_env.drawing.scene import (
 from pursuit_env.game.actions import REACH, WINDOW, checked_action, checked_actions
 from pursuit_env.game.arrays import Floats, Ints
 from pursuit_env.game.belief.posterior import MAX_BELIEF_CELLS
+from pursuit_env.game.leg import OUTCOMES
 from pursuit_env.game.queries import land_of, route_squares
 from pursuit_env.game.random_streams import seed_word
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import map_of
+from pursuit_env.game.stepping import step_one
 from pursuit_env.game.view import COL, POOL, READING, ROW, sensor_views
 from pursuit_env.rendering import slot_hunt
 from pursuit_env.tasks import rule_options
@@ -159,7 +161,7 @@ class WatchedGame:
 
     @property
     def is_over(self) -> bool:
-        return len(self.scores) == (self.rules.hunts or 1)
+        return len(self.scores) == self.rules.episode_hunts
 
     @property
     def score(self) -> int:
@@ -176,34 +178,25 @@ class WatchedGame:
         _, nearest = map_of(atlas, 0)
         return [start, *route_squares(atlas, 0, int(nearest[start]), int(nearest[destination]))]
 
-    def _end_hunt(self, start: State, action: int, info: dict[str, Any]) -> None:
-        """A campaign has already moved on, so the leg is played again in a single hunt, to see where it ended."""
-        env = self._env
-        if self.rules.hunts:
-            single: dict[str, Any] = dict.fromkeys(("boats", "hunts"))
-            env = PursuitEnv(**options_of(self.rules) | single)
-            env.set_state(
-                dataclasses.replace(start, _rules=env.rules, _campaign=None, hunt=None, boat=None, hideouts=None)
-            )
-            env.step(action)
-        end = env.get_state()
-        self.mark, self.target, self.choice, self.pool = Mark(end.attacker), end.target, None, end.pool
-        self.outcome = info.get("hunt_outcome") or info["outcome"]
-        self.scores.append(self.pool)
-        self.campaign_hunt = self.campaign_hunt and self.campaign_hunt._replace(report=None)
-
     def go(self, destination: Square, before: Scene | None = None) -> Leg:
         """Play a leg. `before` is the scene that the run starts from, if not the plain one."""
-        before, plan, start = before or self.scene(), self.route(destination), self._env.get_state()
+        before, plan, start, batch = before or self.scene(), self.route(destination), self.target, self._env._batch
         self._readings.append(self.mark)
-        self._next_view, *_, info = self._env.step(action := destination[0] * self.rules.cols + destination[1])
+        action, hunts = destination[0] * self.rules.cols + destination[1], batch.games.copy()
+        self._next_view, *_, ended = self._env.step(action)
         self.legs += 1
-        if info:
-            self._end_hunt(start, action, info)
+        if ended:  # a campaign has already moved on, so the hunt plays the leg again by itself, to see where it ended
+            step_one(batch.setups, batch.atlas, hunts, None, action, np.empty_like(self._next_view))
+            squares, hunt = map_of(batch.atlas, 0)[0][["row", "col"]], hunts[0]
+            attacker, self.target = (squares[hunt[name]["cell"]].item() for name in ("attacker", "target"))
+            self.mark, self.choice, self.pool = Mark(attacker), None, int(hunt["pool"])
+            self.outcome = OUTCOMES[hunt["outcome"]]
+            self.scores.append(self.pool)
+            self.campaign_hunt = self.campaign_hunt and self.campaign_hunt._replace(report=None)
         else:
             self._see(self._next_view)
         self._wakes.append(plan[: plan.index(self.mark.square) + 1])
-        return Leg(before, self._wakes[-1], self.route(self.target, start.target), plan)
+        return Leg(before, self._wakes[-1], self.route(self.target, start), plan)
 
     def play_out(self) -> None:
         while self.player and not self.is_over:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import empty, ndarray  # lookups in numpy's module would add a thirtieth to a small batch's step
 
 from . import checks, stepping
 from .actions import action_count, checked_actions, fill_masks
@@ -14,25 +15,46 @@ from .campaign import HIDEOUT, PROGRESS, Campaigns
 from .leg import GAME, UNPINNED
 from .rules import Rules
 from .sea import Atlas, map_of
-from .threads import Threads
+from .threads import ONE_THREAD, Threads
 from .view import HIDDEN_WIDTH, view_bounds
 
 PINS = ("attacker", "target", "waypoint")
 _WAKING_SLOTS = 640
-_INT64 = np.dtype(np.int64)
+_INT64, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 
-# What `Batch.step` gives. It is a plain tuple because a named one would take a tenth of a small batch's step.
-#   0 endings      the number of hunts that ended
-#   1 views        [slot, entry]
-#   2 final views  with RESTART_SAME_STEP, the last view of each restarted slot
-#   3 rewards
-#   4 flags        [row, slot]: HUNT_ENDED; the episode's TERMINATED, TRUNCATED, RESTARTED and WON, which is a last kill
-#   5 scores       of the hunt that ended, or 0
-#   6 outcomes     of the hunt that ended, or RUNNING
-#   7 lags         of the hunt that ended, or 0; always 0 in single hunts
-#   8 means        of the hunts' scores where a campaign is TERMINATED, or 0
-# A slot that is skipped, or that only restarts, ends nothing.
-Step = tuple[int, Ints, Ints, Floats, Flags, Ints, Ints, Ints, Floats]
+
+class Step(NamedTuple):
+    """What `Batch.step` gives, for each slot. One that is skipped, or that only restarts, ends nothing."""
+
+    endings: int  # the number of hunts that ended
+    views: Ints
+    final_views: Ints  # with RESTART_SAME_STEP, the last view of each restarted slot
+    rewards: Floats
+    flags: Flags  # the five below, as rows
+    scores: Ints  # of the hunt that ended, or 0, as are the next two
+    outcomes: Ints
+    lags: Ints
+    episode_scores: Ints | Floats  # where terminated: the hunt's score, or the mean of a campaign's
+
+    @property
+    def terminated(self) -> Flags:
+        return self.flags[stepping.TERMINATED]
+
+    @property
+    def truncated(self) -> Flags:
+        return self.flags[stepping.TRUNCATED]
+
+    @property
+    def restarted(self) -> Flags:
+        return self.flags[stepping.RESTARTED]
+
+    @property
+    def won(self) -> Flags:
+        return self.flags[stepping.WON]  # terminated by a kill
+
+    @property
+    def hunt_ended(self) -> Flags:
+        return self.flags[stepping.HUNT_ENDED]
 
 
 def checked_cell(atlas: Atlas, slot: int, name: str, square: Any) -> int:
@@ -64,7 +86,7 @@ class Batch:
         full_view: bool = False,
         when_over: int = stepping.REFUSE,
         max_legs: int | None = None,
-        threads: int = 1,
+        threads: Threads = ONE_THREAD,
     ) -> None:
         self.rules, self.size, self.offsets, self.full_view = rules, size, offsets, full_view
         self.action_count = action_count(rules, offsets)
@@ -75,13 +97,12 @@ class Batch:
         self.campaigns: Campaigns = None
         if rules.boats:
             self.campaigns = np.zeros(size, PROGRESS), np.zeros((size, rules.boats), HIDEOUT)
-        self._no_ends = np.broadcast_to(0, size), np.broadcast_to(0.0, size)
+        self._no_lags, self._flags_shape = np.broadcast_to(0, size), (stepping.FLAG_ROWS, size)
         self.setups = np.array(
             [(rules.record()[0], self.action_count, max_legs or 2**62, when_over, offsets, full_view)], stepping.SETUP
         )
         self._keeps_final_views = when_over == stepping.RESTART_SAME_STEP
-        self._threads = Threads(threads, size)
-        parts = self._threads.count
+        self._threads, parts = threads, threads.count
         # This thread takes a little more, so that the others, which wake late, do not keep it waiting.
         extra = min(_WAKING_SLOTS, size // 8)
         self._spans = list(pairwise([0, *(extra + (size - extra) * part // parts for part in range(1, parts + 1))]))
@@ -103,9 +124,6 @@ class Batch:
         """Give a batch of one new draws from here on."""
         stepping.reseed_game(self.games, seed)
         self.episodes["seed"] = seed
-
-    def close(self) -> None:
-        self._threads.close()
 
     def start(self, slots: Ints, seeds: Seeds, pins: Mapping[str, Any] | None = None) -> None:
         """Start a game or a campaign in each of some slots. Other keys than PINS are ignored."""
@@ -148,17 +166,13 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Step every slot, or none if an action is wrong. Every array that can be written to is new."""
         size = self.size
-        if not (
-            type(actions) is np.ndarray
-            and actions.dtype is _INT64
-            and actions.shape == (size,)
-            and actions.flags.carray
-        ):
+        usual = type(actions) is ndarray and actions.dtype is _INT64 and actions.shape == (size,)
+        if not (usual and actions.flags.carray):
             actions = checked_actions(actions, size)
-        views = np.empty((size, self.view_width), _INT64)
+        views = empty((size, self.view_width), _INT64)
         final_views = np.empty_like(views) if self._keeps_final_views else views
-        rewards, flags = np.empty(size), np.empty((stepping.FLAG_ROWS, size), np.bool_)
-        scores, outcomes = np.empty(size, _INT64), np.empty(size, _INT64)
+        rewards, flags = empty(size), empty(self._flags_shape, _BOOL)
+        scores, outcomes = empty(size, _INT64), empty(size, _INT64)
         campaigns = self.campaigns
         ends = campaigns and (np.zeros(size, _INT64), np.zeros(size))
         if len(self._spans) == 1:
@@ -169,27 +183,24 @@ class Batch:
         else:
             endings = self._step_on_threads(actions, (views, final_views, rewards, flags, scores, outcomes, ends))
         if endings < 0:
-            raise self._refusal(actions)
-        lags, means = ends or self._no_ends
-        return endings, views, final_views, rewards, flags, scores, outcomes, lags, means
-
-    def _first_refused(self, actions: Ints) -> int:
-        return stepping.first_refused(self.setups, self.games, self.campaigns, actions, 0, self.size)
+            self._check(actions)
+        lags, means = ends or (self._no_lags, scores)
+        # Step's own constructor would add a twentieth to a small batch's step.
+        return tuple.__new__(Step, (endings, views, final_views, rewards, flags, scores, outcomes, lags, means))
 
     def _step_on_threads(self, actions: Ints, results: tuple[Any, ...]) -> int:
-        if self._first_refused(actions) >= 0:
-            return -1
+        self._check(actions)
         step_games: Any = stepping.step_games
         step = partial(step_games, self.setups, self.atlas, self.games, self.campaigns, actions, *results)
         return sum(self._threads.run(step, self._spans))
 
-    def _refusal(self, actions: Ints) -> ValueError:
-        slot = self._first_refused(actions)
-        if not 0 <= actions[slot] < self.action_count:
-            return ValueError(
-                f"action {actions[slot]} of env {slot} is out of range: actions are 0 to {self.action_count - 1}"
-            )
-        return GameOverError(f"the game in env {slot} has ended: reset it, with options={{'reset_mask': ...}}")
+    def _check(self, actions: Ints) -> None:
+        if (slot := stepping.first_refused(self.setups, self.games, self.campaigns, actions, 0, self.size)) < 0:
+            return
+        if 0 <= actions[slot] < self.action_count:
+            raise GameOverError(f"the game in env {slot} has ended: reset it, with options={{'reset_mask': ...}}")
+        last = self.action_count - 1
+        raise ValueError(f"action {actions[slot]} of env {slot} is out of range: actions are 0 to {last}")
 
 
 class GameOverError(ValueError, RuntimeError):

@@ -64,8 +64,8 @@ def parse_map(text: str, source: str, keep_largest_pool: bool = False) -> Flags:
     pools = _pools(land)
     if not pools or len(pools[0]) < 2:
         raise ValueError(f"{source}: the map needs at least two water cells ('.') that are not cut off from each other")
-    if len(pools) > 1 and not keep_largest_pool and (cut_off := cut_off_cell(land)):
-        row, col = cut_off
+    if len(pools) > 1 and not keep_largest_pool:
+        row, col = min(pool[0] for pool in pools[1:])
         raise ValueError(
             f"{source}, line {rows[row].number}, column {rows[row].indent + col + 1}: this water is cut off. The map "
             f"has {len(pools):,} pools, and all water must be connected north, east, south or west. The option "
@@ -138,8 +138,3 @@ def _pools(land: Flags) -> list[list[tuple[int, int]]]:
                         unreached.remove(neighbour)
                         pool.append(neighbour)
     return sorted(pools, key=len, reverse=True)
-
-
-def cut_off_cell(land: Flags) -> tuple[int, int] | None:
-    """The first water cell outside the largest pool."""
-    return min((pool[0] for pool in _pools(land)[1:]), default=None)

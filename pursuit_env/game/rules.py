@@ -66,6 +66,11 @@ class Rules:
         return self.fixed_map is None
 
     @property
+    def episode_hunts(self) -> int:
+        """A single hunt is a campaign of one."""
+        return self.hunts or 1
+
+    @property
     def has_table(self) -> bool:
         return not self.generated and self.water <= MAX_TABLE_CELLS
 
@@ -180,9 +185,15 @@ def _campaign(boats: Any, hunts: Any, start: str) -> dict[str, Any]:
     return {"boats": boats, "hunts": hunts}
 
 
+class UnknownOptionError(ValueError, TypeError):
+    """Also a TypeError in Python's own words, because TorchRL tries keywords of its own, and looks for those."""
+
+
 def from_options(**options: Any) -> Rules:
     for name in options:
-        checks.one_of("option", name, DEFAULTS)
+        if name not in DEFAULTS:
+            hint = checks.suggestion(name, DEFAULTS)
+            raise UnknownOptionError(f"unknown option {name!r} (got an unexpected keyword argument {name!r}). {hint}")
     given = DEFAULTS | options
     shape = {name: given[name] for name in ("size", "land", "map_seeds")}
     generated = isinstance(given["layout"], str) and given["layout"] == GENERATED

@@ -31,9 +31,8 @@ SETUP = np.dtype(
     align=True,
 )
 
-# The rows of a step's flags. Gymnasium wants a mask for each of three info keys, so HUNT_ENDED has two copies.
-TERMINATED, TRUNCATED, RESTARTED, WON, HUNT_ENDED, SECOND_MASK, THIRD_MASK = range(7)
-FLAG_ROWS = THIRD_MASK + 1
+FLAG_ROWS = 5
+TERMINATED, TRUNCATED, RESTARTED, WON, HUNT_ENDED = range(FLAG_ROWS)  # the rows of a step's flags
 
 _NEXT_GAME = stream_name("next game")
 _NO_PINS = (UNPINNED, UNPINNED, UNPINNED)
@@ -107,12 +106,6 @@ def start_games(
 
 
 @kernel
-def start_on_own_map(setups: Array, atlas: Atlas, games: Array, seed: Any, pins: tuple[int, int, int]) -> None:
-    """Start a hunt in a batch of one without generating a map."""
-    start_game(setups[0].rules, sea_of(atlas, 0), games[0], seed, pins)
-
-
-@kernel
 def reseed_game(games: Array, seed: Any) -> None:
     seed_game(games[0], seed)
 
@@ -129,26 +122,17 @@ LAG_SHIFT, REWARD_SHIFT = 2, 19
 OUTCOME_MASK, LAG_MASK = (1 << LAG_SHIFT) - 1, (1 << REWARD_SHIFT - LAG_SHIFT) - 1
 
 
-@inline
-def _step_one(setup: Record, sea: Sea, game: Record, campaigns: Campaigns, slot: int, action: int, view: Array) -> int:
+@kernel
+def step_one(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
+    """Step a batch of one, or START_NEXT. Without its `campaigns`, only the present hunt is played."""
+    setup, sea, game = setups[0], sea_of(atlas, 0), games[0]
     reward, outcome, lag = 0, RUNNING, 0
     if action == START_NEXT:
-        _start_next(setup.rules, sea, game, campaigns, slot)
+        _start_next(setup.rules, sea, game, campaigns, 0)
     else:
-        reward, outcome, _, lag = _act(setup, sea, game, campaigns, slot, action)
-    _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, view)
+        reward, outcome, _, lag = _act(setup, sea, game, campaigns, 0, action)
+    _write_view(setup.rules, sea, game, campaigns, 0, setup.full_view, view)
     return reward << REWARD_SHIFT | lag << LAG_SHIFT | outcome
-
-
-@kernel
-def step_one(setups: Array, atlas: Atlas, games: Array, action: int, view: Array) -> int:
-    """Step the hunt in a batch of one, or START_NEXT."""
-    return _step_one(setups[0], sea_of(atlas, 0), games[0], None, 0, action, view)
-
-
-@kernel
-def step_one_campaign(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
-    return _step_one(setups[0], sea_of(atlas, 0), games[0], campaigns, 0, action, view)
 
 
 @kernel
@@ -178,28 +162,24 @@ def _step_slot(
     action: int,
     view: Array,
     final_view: Array,
-    flags: Array,
     ends: tuple[Array, Array] | None,
-) -> tuple[int, int, int, bool, bool]:
-    """Gives the reward, the hunt's outcome and pool, and whether the episode was truncated and restarted."""
-    reward, outcome, pool, truncated, restart = 0, RUNNING, 0, False, False
+) -> tuple[int, int, int, bool, bool, bool]:
+    """Gives the reward, the hunt's outcome and pool, and the flags terminated, truncated and restarted."""
+    reward, outcome, pool, terminated, truncated, restart = 0, RUNNING, 0, False, False, False
     if _is_over(setup, game, campaigns, slot):
         restart = setup.when_over == RESTART_NEXT_STEP
     else:
         reward, outcome, pool, lag = _act(setup, sea, game, campaigns, slot, action)
+        terminated, truncated = game.outcome != RUNNING, _is_late(setup, game, campaigns, slot)
         if campaigns is not None and ends is not None:
-            lags, means = ends
-            lags[slot] = lag
-            if game.outcome != RUNNING:
-                flags[TERMINATED, slot], means[slot] = True, campaigns[0][slot].total / setup.rules.hunts
-        truncated = _is_late(setup, game, campaigns, slot)
-        if setup.when_over == RESTART_SAME_STEP and _is_over(setup, game, campaigns, slot):
+            ends[0][slot], ends[1][slot] = lag, terminated * campaigns[0][slot].total / setup.rules.hunts
+        if setup.when_over == RESTART_SAME_STEP and terminated | truncated:
             _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, final_view)
             restart = True
     if restart:
         _start_next(setup.rules, sea, game, campaigns, slot)
     _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, view)
-    return reward, outcome, pool, truncated, restart
+    return reward, outcome, pool, terminated, truncated, restart
 
 
 @kernel
@@ -210,7 +190,7 @@ def step_games(
     campaigns: Campaigns,
     actions: Array,
     views: Array,
-    final_views: Array,
+    finals: Array,
     rewards: Array,
     flags: Array,
     scores: Array,
@@ -225,33 +205,24 @@ def step_games(
     """
     if first_refused(setups, games, campaigns, actions, first, stop) >= 0:
         return -1
-    setup, truncated, restarted = setups[0], flags[TRUNCATED], flags[RESTARTED]
+    setup, terminated, truncated, restarted = setups[0], flags[TERMINATED], flags[TRUNCATED], flags[RESTARTED]
     slots = range(uint32(first), uint32(stop))  # unsigned, so that numba tests no index for a minus sign
-    if campaigns is not None:
-        for slot in slots:
-            flags[TERMINATED, slot] = False
     shared = sea_of(atlas, 0)
-    if has_table(shared):
+    if has_table(shared):  # a loop of its own is a tenth faster
         for slot in slots:
-            rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
-                setup, shared, games[slot], campaigns, slot, actions[slot],
-                views[slot], final_views[slot], flags, ends,
-            )  # fmt: skip
+            rewards[slot], outcomes[slot], scores[slot], terminated[slot], truncated[slot], restarted[slot] = (
+                _step_slot(setup, shared, games[slot], campaigns, slot, actions[slot], views[slot], finals[slot], ends)
+            )
     else:
         for slot in slots:
-            rewards[slot], outcomes[slot], scores[slot], truncated[slot], restarted[slot] = _step_slot(
-                setup, sea_of(atlas, slot), games[slot], campaigns, slot, actions[slot],
-                views[slot], final_views[slot], flags, ends,
-            )  # fmt: skip
-    for row in (HUNT_ENDED, SECOND_MASK, THIRD_MASK):
-        for slot in slots:
-            flags[row, slot] = outcomes[slot] != RUNNING
-    if campaigns is None:
-        for slot in slots:
-            flags[TERMINATED, slot] = outcomes[slot] != RUNNING
+            sea = sea_of(atlas, slot)
+            rewards[slot], outcomes[slot], scores[slot], terminated[slot], truncated[slot], restarted[slot] = (
+                _step_slot(setup, sea, games[slot], campaigns, slot, actions[slot], views[slot], finals[slot], ends)
+            )
     endings = 0
     for slot in slots:
-        endings += outcomes[slot] != RUNNING
-        scores[slot] *= outcomes[slot] != RUNNING
-        flags[WON, slot] = (outcomes[slot] == KILL) & (campaigns is None or flags[TERMINATED, slot])
+        flags[HUNT_ENDED, slot] = ended = outcomes[slot] != RUNNING
+        flags[WON, slot] = (outcomes[slot] == KILL) & terminated[slot]
+        scores[slot] *= ended
+        endings += ended
     return endings

@@ -37,3 +37,6 @@ class Threads:
     def close(self) -> None:
         if pool := self._pools.pop(getpid(), None):
             pool.shutdown()
+
+
+ONE_THREAD = Threads(1, 1)

@@ -57,7 +57,7 @@ class Environment:
         numbers = {"reward": 0.0, "terminated": False, "truncated": False} | blank_info(rules)
         self._numbers = {name: jax.ShapeDtypeStruct((), _TYPES[type(zero)]) for name, zero in numbers.items()}
         # A leg costs at least 3: a tick, and the cheapest reading.
-        self.default_params = EnvParams(max_steps or min((rules.fuel // 3 + 2) * (rules.hunts or 1), _MAX_STEPS))
+        self.default_params = EnvParams(max_steps or min((rules.fuel // 3 + 2) * rules.episode_hunts, _MAX_STEPS))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Environment, self._arguments

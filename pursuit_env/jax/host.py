@@ -14,7 +14,9 @@ from ..game.arrays import Flags, Ints, Seeds
 from ..game.compiling.jit import Array, kernel, uint32
 from ..game.leg import RUNNING
 from ..game.random_streams import stream_name
-from ..game.stepping import RESTART_SAME_STEP, RESTARTED, SKIP, TERMINATED, TRUNCATED, WON
+from ..game.stepping import RESTART_SAME_STEP, SKIP
+from ..infos import ending_numbers
+from ..observations import replaced
 from ..vector import PursuitVectorEnv
 
 Words = NDArray[np.uint32]
@@ -31,23 +33,6 @@ def _copy_columns(source: Array, first: int, destination: Array, column: int, co
             word = destination[slot, uint32(column + index)] = source[slot, uint32(first + index)]
             total = total * _MULTIPLIER + word
         sums[slot] = total
-
-
-@kernel
-def _any_over(games: Array, episodes: Array, limit: int) -> bool:
-    over = False
-    for slot in range(uint32(len(games))):
-        over |= (games[slot].outcome != RUNNING) | (episodes[slot].legs >= limit)
-    return over
-
-
-@kernel
-def _complete(final_views: Array, views: Array, restarted: Array) -> None:
-    """Give each slot that did not restart its own view as its final one."""
-    for slot in range(uint32(len(views))):
-        if not restarted[slot]:
-            for entry in range(uint32(views.shape[1])):
-                final_views[slot, entry] = views[slot, entry]
 
 
 def _put(out: Any, values: Any) -> None:
@@ -76,9 +61,8 @@ class Host:
         self._blanks = [part[0].copy() for part in self._parts]
         self.action_count, self.width = batch.action_count, 2 * (sum(map(len, self._blanks)) + 1)
         self._salts = np.full(size, stream_name(repr((envs.rules, envs.rules.fixed_map))))
-        self._everyone, self._nobody = np.ones(size, np.bool_), np.zeros(size, np.bool_)
         self._mapped: Seeds = np.zeros(size, np.uint64)  # the seed of the episode whose map each slot has
-        self._start(self._everyone, self._mapped)
+        envs.reset(seed=[0] * size)
 
     def _start(self, slots: Flags, seeds: Seeds) -> Ints:
         self._batch.start(np.flatnonzero(slots), seeds[slots])
@@ -118,7 +102,7 @@ class Host:
         for part, blank in zip(self._parts, self._blanks, strict=True):
             part[:] = blank  # padding and unused fields too, so that equal keys give equal words
         seeds = keys[:, 0].astype(np.uint64) << np.uint64(32) | keys[:, 1]
-        _put(out[0], self._observer.encode(self._start(self._everyone, seeds)))
+        _put(out[0], self._observer.encode(self._start(self.envs._everyone, seeds)))
         self._store(out[1])
 
     def step(self, out: tuple[Any, ...], words: Words, actions: Ints, limits: Ints | None = None) -> None:
@@ -126,28 +110,18 @@ class Host:
 
         With no `limits`, as in gymnax's `step_env`, nothing is truncated or restarted.
         """
-        batch, observer = self._batch, self._observer
         for action in actions.min(), actions.max():
             if not 0 <= action < self.action_count:
                 raise ValueError(f"action {action} is out of range: actions are 0 to {self.action_count - 1}")
         self._load(words)
         self._set_limit(limits)
-        _, views, final_views, rewards, flags, scores, outcomes, lags, means = batch.step(actions)
-        restarted = flags[RESTARTED]
-        _complete(final_views, views, restarted)
-        observer.follow(final_views, self._nobody)
-        _put(out[2], observer.encode(final_views))
-        observer.follow(views, restarted, restarted)
-        _put(out[0], observer.encode(views))
+        observations, finals, step = self.envs._step_with_finals(actions)
+        _put(out[0], observations)
         self._store(out[1])
-        terminated = batch.games["outcome"] != RUNNING if limits is None else flags[TERMINATED]
-        numbers = {"reward": rewards, "terminated": terminated, "truncated": flags[TRUNCATED], "is_success": flags[WON]}
-        if batch.campaigns is None:
-            numbers.update(score=scores, outcome=outcomes)
-        else:
-            numbers.update(score=means, outcome=outcomes * terminated)
-            numbers.update(hunt_score=scores, hunt_outcome=outcomes, hunt_lag=lags)
-        _put(out[3], numbers)
+        _put(out[2], replaced(observations, step.restarted, finals))
+        terminated = self._batch.games["outcome"] != RUNNING if limits is None else step.terminated
+        numbers = {"reward": step.rewards, "terminated": terminated, "truncated": step.truncated}
+        _put(out[3], numbers | ending_numbers(self.envs.rules, step))
 
     def _set_limit(self, limits: Ints | None) -> None:
         batch, when_over, limit = self._batch, SKIP, 2**62
@@ -155,7 +129,7 @@ class Host:
             when_over, limit = RESTART_SAME_STEP, int(limits.min())
             if not 1 <= limit == limits.max():
                 raise ValueError("max_steps_in_episode must be 1 or more, and the same throughout a vmap")
-            if _any_over(batch.games, batch.episodes, limit):
+            if batch.games["outcome"].any() or batch.episodes["legs"].max() >= limit:
                 raise ValueError("the episode in this state has ended, or is past max_steps_in_episode: reset it")
         batch.setups["when_over"], batch.setups["max_legs"] = when_over, limit
 

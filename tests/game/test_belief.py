@@ -190,5 +190,5 @@ def test_the_size_limits():
     assert env.step(10)[0][-2048:].sum() == pytest.approx(1)
     with pytest.raises(ValueError, match="up to 2,048 water cells"):
         ExactBelief(gym.make("Pursuit-v0", layout=("." * 64 + "\n") * 33))
-    with pytest.raises(ValueError, match=r"exact beliefs .* GiB"):
+    with pytest.raises(ValueError, match=r"observation='belief' would need .* GiB"):
         gym.make_vec("PursuitLarge-v0", 10_000_000, observation="belief")

@@ -10,7 +10,7 @@ from pursuit_env import ExactBelief, Model
 from pursuit_env.fleet import parallel_env
 from pursuit_env.game.batch import Batch
 from pursuit_env.game.belief.tracker import Tracker
-from pursuit_env.game.stepping import HUNT_ENDED, SKIP, TERMINATED
+from pursuit_env.game.stepping import SKIP
 from pursuit_env.game.view import begins_episode, sensor_views
 from pursuit_env.tasks import task_rules
 
@@ -186,9 +186,9 @@ def test_a_tracker_and_a_batch_agree_on_each_hunt(recall):
         assert np.array_equal(tracks["new_episode"][running], batch.episodes["legs"][running] == 0)
         known = (tracks["lag"] > 0) & (tracks["lag"] <= (99 if recall is None else recall))
         assert np.array_equal(tracks["hideout"][new], np.where(known, batch.games["target"]["cell"], -1)[new])
-        endings, views, _, _, flags, _, _, lags, _ = batch.step(np.arange(8))
-        assert np.array_equal(lags, tracks["lag"] * flags[HUNT_ENDED])
-        running, hunts = running & ~flags[TERMINATED], hunts + endings
+        step = batch.step(np.arange(8))
+        assert np.array_equal(step.lags, tracks["lag"] * step.hunt_ended)
+        views, running, hunts = step.views, running & ~step.terminated, hunts + step.endings
     assert hunts == 8 * 32
 
 

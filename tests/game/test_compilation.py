@@ -1,14 +1,12 @@
 """What is compiled, and when. The cache is tried on a copy of the package with one small kernel of its own."""
 
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from common import ROOT, python
 from numba import njit, types
 
-from pursuit_env.game.compiling import compiler
 from pursuit_env.game.compiling.deferred import deferred
 
 KERNEL = """
@@ -101,11 +99,31 @@ def test_a_deferred_kernel_that_is_cut_short_raises_and_is_tried_again(fault, ra
     assert values[0] == 2
 
 
-@pytest.mark.parametrize(("terminal", "patience", "lines"), [(True, 0.0, 1), (True, 1000.0, 0), (False, 0.0, 0)])
-def test_a_long_compilation_says_so_once_on_a_terminal(terminal, patience, lines, monkeypatch, capsys):
-    monkeypatch.setattr(compiler, "_notice", compiler._Notice())
-    monkeypatch.setattr(compiler, "_SILENT_SECONDS", patience)
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
-    assert [njit(pipeline_class=compiler.KernelCompiler)(lambda: 1)() for _ in range(2)] == [1, 1]
-    printed = capsys.readouterr()
-    assert (printed.out, printed.err.count("is compiling")) == ("", lines)
+PLAY = """
+import gymnasium as gym, pursuit_env
+restore()
+env = gym.make("PursuitIslands-v0", size=8, target="evasive")
+print(env.reset(seed=1)[0].tolist(), [env.step(action)[1] for action in (9, 50, 30)])
+"""
+# numba needs these names itself, so they are missing only while the package is imported.
+WITHOUT_PRIVATE_NAMES = """
+import warnings
+from numba.core import caching, callconv, codegen, compiler, cpu, dispatcher, types
+warnings.simplefilter("ignore")
+names = [
+    (compiler, "Compiler"), (codegen, "JITCodeLibrary"), (caching, "FunctionCache"), (types, "StarArgTuple"),
+    (callconv.CPUCallConv, "call_function"), (dispatcher._DispatcherBase, "get_call_template"),
+]
+for option in "_nrt", "no_cfunc_wrapper", "no_cpython_wrapper":
+    names.append((next(kind for kind in cpu.CPUTargetOptions.__mro__ if option in vars(kind)), option))
+saved = [(owner, name, getattr(owner, name)) for owner, name in names]
+for owner, name in names:
+    delattr(owner, name)
+def restore():
+    for owner, name, value in saved:
+        setattr(owner, name, value)
+"""
+
+
+def test_it_plays_the_same_game_on_a_numba_without_its_private_names():
+    assert python("-c", WITHOUT_PRIVATE_NAMES + PLAY) == python("-c", "def restore(): pass" + PLAY)

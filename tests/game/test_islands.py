@@ -6,7 +6,7 @@ import pytest
 from common import play_out
 from reference import text_of
 
-from pursuit_env.game.maps import cut_off_cell
+from pursuit_env.game.maps import _pools
 
 
 def first_maps(count, **options):
@@ -19,7 +19,7 @@ def test_thousands_of_seeds_give_distinct_connected_playable_maps():
     assert len({land.tobytes() for land in maps}) == 2000
     for start, land in zip(starts, maps, strict=True):
         assert land.sum() == 100
-        assert cut_off_cell(land) is None
+        assert len(_pools(land)) == 1
         assert not land[start[[0, 4, 6]], start[[1, 5, 7]]].any()
         assert start[:2].tolist() != start[4:6].tolist()
     assert (maps[:, 1:] == maps[:, :-1]).mean() > 0.8  # land comes in masses: scattered, this would be 0.63
@@ -29,7 +29,7 @@ def test_thousands_of_seeds_give_distinct_connected_playable_maps():
 def test_extreme_shapes(size, land):
     for squares in first_maps(2, size=size, land=land):
         assert squares.sum() == round(land * size[0] * size[1])
-        assert cut_off_cell(squares.reshape(size) == 1) is None
+        assert len(_pools(squares.reshape(size) == 1)) == 1
 
 
 def test_ranges_of_map_seeds_share_no_map():

@@ -1,6 +1,7 @@
 """What the kernels' cache notices: damage, edits, and a numba that has changed."""
 
 import importlib.util
+import sys
 import warnings
 
 import numba
@@ -32,6 +33,16 @@ def test_a_damaged_file_is_compiled_again(fresh_kernel, tmp_path):
     for damaged in *flipped, whole[:-9], b"":
         file.write_bytes(damaged)
         assert [answer_and_hits(fresh_kernel()) for _ in range(2)] == [(42, 0), (42, 1)]
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_terminal_is_told_of_compiling_but_not_of_loading(fresh_kernel, monkeypatch, capsys, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    for lines in terminal, 0:
+        cache._tell_once.cache_clear()
+        assert fresh_kernel()(21) == 42
+        printed = capsys.readouterr()
+        assert (printed.out, printed.err.count("is compiling")) == ("", lines)
 
 
 @pytest.mark.parametrize("renamed", ["_impl", "_cache_file"])

@@ -10,7 +10,7 @@ from PIL import Image
 from reference import Reference, text_of
 
 from pursuit_env import Model
-from pursuit_env.game.maps import cut_off_cell, load_map
+from pursuit_env.game.maps import _pools, load_map
 
 MOVING_AI = "type octile\nheight 3\nwidth 4\nmap\n.G..\n.T.S\n...@\n"  # TINY
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -117,7 +117,7 @@ def test_an_edited_file_is_playable_or_refused_by_name(tmp_path_factory, text, e
     except ValueError as error:
         assert type(error) is ValueError and "edited.map" in str(error)
     else:
-        assert (~land).sum() >= 2 and cut_off_cell(land) is None
+        assert (~land).sum() >= 2 and len(_pools(land)) == 1
 
 
 @seeded

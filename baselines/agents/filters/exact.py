@@ -23,19 +23,6 @@ def assumed_rules(rules: Rules) -> Rules:
     return rules if rules.target in ("roaming", "stationary") else dataclasses.replace(rules, target="roaming")
 
 
-class BeliefModel:
-    """What an agent's belief assumes and costs. Raises UnfitError for a map that is too large."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules = assumed_rules(rules)
-        self.caveat = "" if self.rules == rules else "assumes a roaming target"
-        try:
-            check_belief_fits(self.rules)
-        except ValueError as error:
-            raise UnfitError(str(error)) from None
-        self.bytes_per_game = belief_bytes(self.rules) + 32 * rules.water
-
-
 @kernel
 def _place_near(records: Array, atlas: Atlas, tracks: Array, lost: Array, totals: Array, weights: Array) -> None:
     """Weigh each active slot's fresh belief by its reading, and by nearness to the probabilities that it lost."""
@@ -56,11 +43,12 @@ def _place_near(records: Array, atlas: Atlas, tracks: Array, lost: Array, totals
 
 
 class AgentBeliefs(Beliefs):
-    """The beliefs of a tracker's games under a model. One that meets the impossible starts again near where it was."""
+    """The beliefs of a tracker's games under `assumed_rules`. One that meets the impossible restarts nearby."""
 
-    def __init__(self, model: BeliefModel, tracker: Tracker) -> None:
+    def __init__(self, tracker: Tracker) -> None:
         assumed = copy.copy(tracker)  # it shares the maps, and is lent the tracks
-        assumed.rules, assumed.record = model.rules, model.rules.record()
+        assumed.rules = assumed_rules(tracker.rules)
+        assumed.record = assumed.rules.record()
         super().__init__(assumed)
 
     def follow(self, tracker: Tracker) -> None:
@@ -82,14 +70,17 @@ class ExactFilter(Filter):
 
     def __init__(self, rules: Rules, *, particles: int | None = None) -> None:
         super().__init__(rules, particles=particles)
-        self._model = BeliefModel(rules)
-        self.caveat = self._model.caveat
+        self.caveat = "" if assumed_rules(rules) == rules else "assumes a roaming target"
+        try:
+            check_belief_fits(assumed_rules(rules))
+        except ValueError as error:
+            raise UnfitError(str(error)) from None
 
     def bytes_per_game(self) -> int:
-        return self._model.bytes_per_game
+        return belief_bytes(assumed_rules(self.rules)) + 32 * self.rules.water
 
     def new_memory(self, tracker: Tracker) -> AgentBeliefs:
-        return AgentBeliefs(self._model, tracker)
+        return AgentBeliefs(tracker)
 
     def update(self, own: AgentBeliefs, tracker: Tracker, streams: Records, counts: Floats) -> None:
         own.follow(tracker)

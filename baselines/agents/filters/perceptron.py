@@ -16,6 +16,7 @@ from pursuit_env.game.sea import Atlas, Sea, sea_of, square_of
 
 from .agent import Selection
 from .recipe_file import shipped_options
+from .selection import mean_square
 
 INPUTS = 6  # see _inputs
 DISTANCE_SCALE = 10.0  # in cells, and the same on every map, so that weights carry over
@@ -27,16 +28,6 @@ Point = tuple[float, float]
 @inline
 def _point(sea: Sea, cell: int) -> Point:
     return float(sea.cells[cell].row), float(sea.cells[cell].col)
-
-
-@inline
-def _estimate(sea: Sea, count: Array) -> Point:
-    total, row, col = 1e-300, 0.0, 0.0
-    for cell in range(len(count)):
-        total += count[cell]
-        row += count[cell] * sea.cells[cell].row
-        col += count[cell] * sea.cells[cell].col
-    return row / total, col / total
 
 
 @inline
@@ -91,7 +82,7 @@ def _choose(
         if not tracks[slot].active:
             continue
         sea, attacker = sea_of(atlas, slot), tracks[slot].now.cell
-        estimate = _estimate(sea, counts[slot])
+        estimate = mean_square(sea, counts[slot])
         best, best_probability = -1, -1.0
         for neighbour in sea.cells[attacker].neighbours:  # in case every draw is the attacker's own cell
             best = max(best, neighbour)
@@ -116,7 +107,7 @@ def _describe(
             sea = sea_of(atlas, slot)
             destination = divmod(actions[slot], sea.nearest.shape[1])
             candidate = float(destination[0]), float(destination[1])
-            inputs = _inputs(_point(sea, tracks[slot].now.cell), _estimate(sea, counts[slot]), candidate)
+            inputs = _inputs(_point(sea, tracks[slot].now.cell), mean_square(sea, counts[slot]), candidate)
             for index in range(INPUTS):
                 rows[slot, index] = inputs[index]
             rows[slot, INPUTS] = _kill_probability(hidden, output, inputs)

@@ -8,10 +8,10 @@ import numpy as np
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
 from pursuit_env.game.belief.tracker import Tracker
-from pursuit_env.game.compiling.jit import Array, kernel
+from pursuit_env.game.compiling.jit import Array, inline, kernel
 from pursuit_env.game.random_streams import below
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.sea import Atlas, manhattan, sea_of, square_of
+from pursuit_env.game.sea import Atlas, Sea, manhattan, sea_of, square_of
 
 from .agent import MAX_PARTICLES, Selection
 
@@ -78,18 +78,23 @@ class ClosestBracket(ClosestBest):
         self.brackets = np.array(starts)
 
 
+@inline
+def mean_square(sea: Sea, count: Array) -> tuple[float, float]:
+    total, row, col = 1e-300, 0.0, 0.0
+    for index, cell in enumerate(sea.cells):
+        total, row, col = total + count[index], row + count[index] * cell.row, col + count[index] * cell.col
+    return row / total, col / total
+
+
 @kernel
 def _choose_mean(atlas: Atlas, tracks: Array, counts: Array, actions: Array) -> None:
     for slot in range(len(tracks)):
         if not tracks[slot].active:
             continue
-        sea, count = sea_of(atlas, slot), counts[slot]
-        total, row, col = 1e-300, 0.0, 0.0
+        sea, least = sea_of(atlas, slot), np.inf
+        row, col = mean_square(sea, counts[slot])
         for index, cell in enumerate(sea.cells):
-            total, row, col = (total + count[index], row + count[index] * cell.row, col + count[index] * cell.col)
-        least = np.inf
-        for index, cell in enumerate(sea.cells):
-            distance = (cell.row - row / total) ** 2 + (cell.col - col / total) ** 2
+            distance = (cell.row - row) ** 2 + (cell.col - col) ** 2
             if distance < least and index != tracks[slot].now.cell:
                 least, actions[slot] = distance, square_of(sea, index)
 

@@ -13,7 +13,7 @@ from pursuit_env.game.leg import KILL_BONUS
 from pursuit_env.game.rules import Rules
 
 from ..base import Agent, AgentState
-from ..filters.exact import AgentBeliefs, BeliefModel
+from ..filters.exact import AgentBeliefs, ExactFilter
 from .forecast import choose_likeliest, new_forecast
 from .lookahead import Ratings, rate_legs
 from .tree_search import new_tree, search
@@ -40,14 +40,14 @@ class BeliefAgent(Agent):
 
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
-        self._model = BeliefModel(rules)
-        self.caveat = self._model.caveat
+        self._filter = ExactFilter(rules)
+        self.caveat = self._filter.caveat
 
     def bytes_per_game(self) -> int:
-        return self._model.bytes_per_game
+        return self._filter.bytes_per_game()
 
     def new_memory(self, tracker: Tracker) -> AgentBeliefs:
-        return AgentBeliefs(self._model, tracker)
+        return AgentBeliefs(tracker)
 
 
 class ExactMap(BeliefAgent):

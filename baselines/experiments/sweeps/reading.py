@@ -43,14 +43,14 @@ Axes = dict[Setting, list[tuple[Any, Any]]]
 
 
 @contextmanager
-def _within(place: str) -> Iterator[None]:
+def _within(place: str, hint: str = "") -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, FileNotFoundError) as error:
         if hasattr(error, "users_traceback"):
             raise
         kind = next(kind for kind in (ValueError, TypeError, FileNotFoundError) if isinstance(error, kind))
-        raise kind(f"{place}: {error}") from error
+        raise kind(f"{place}: {error}{hint}") from error
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -150,16 +150,15 @@ def _is_path(layout: str) -> bool:
     return "\n" not in layout and "\r" not in layout and not set(layout) <= {".", "#"}
 
 
-def _hint(message: str, grid: Axes) -> str:
-    """What a message from an agent or the env means in a sweep file."""
-    if re.search("must be a (list|pair)", message):
-        return ". A list is swept, so a value that is itself a list needs double brackets: [[0, 5]]"
-    for section, name in grid:
-        if section == "agent_options" and re.match(f"unknown .*option.* {re.escape(repr(name))}", message):
-            if name in DEFAULTS:
-                return f". {name} {_ENV_OPTION}"
-            return ". Agents with different options each need a [[grid]]" * (len(grid["", "agent"]) > 1)
-    return ""
+def _hint(grid: Axes) -> str:
+    """The likeliest slip in a grid, should the env or an agent refuse one of its points."""
+    options = [name for section, name in grid if section == "agent_options"]
+    if misplaced := [name for name in options if name in DEFAULTS]:
+        return f". {misplaced[0]} {_ENV_OPTION}"
+    if options and len(grid["", "agent"]) > 1:
+        return ". Agents with different options each need a [[grid]]"
+    swept = any(section and len(choices) > 1 for (section, _), choices in grid.items())
+    return ". A list is swept, so a value that is itself a list needs double brackets: [[0, 5]]" * swept
 
 
 def _expand(grid: Axes, columns: dict[Setting, str], make: Callable[..., Point]) -> Iterator[Point]:
@@ -167,15 +166,8 @@ def _expand(grid: Axes, columns: dict[Setting, str], make: Callable[..., Point])
         settings = {columns[setting]: shown for setting, (shown, _) in zip(grid, choices, strict=True)}
         values = {setting: value for setting, (_, value) in zip(grid, choices, strict=True)}
         place = ", ".join(f"{name}={setting_text(shown):.40}" for name, shown in settings.items())
-        with _within(f"at {place}"):
-            try:
-                point = make(values, settings)
-            except (TypeError, ValueError) as error:
-                if hasattr(error, "users_traceback"):
-                    raise
-                raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                    f"{error}{_hint(str(error), grid)}"
-                ) from error
+        with _within(f"at {place}", _hint(grid)):
+            point = make(values, settings)
         yield point
 
 

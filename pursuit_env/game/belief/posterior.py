@@ -14,9 +14,9 @@ from ..rules import ROAMING, Rules
 from ..sea import Atlas, Sea, sea_of
 from ..sensors import NOTHING, likelihood
 from ..target import turns_within
-from ..threads import Threads
+from ..threads import ONE_THREAD, Threads
 from .tracker import UNKNOWN, Tracker
-from .turn import MOVING, RESTING, SCALE, advance, note_leaving
+from .turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
 from .waypoint_groups import (
     GROUP,
     NO_GROUP,
@@ -25,7 +25,6 @@ from .waypoint_groups import (
     Workspace,
     blank_groups,
     find_groups,
-    group_at,
     groups_of,
     new_workspace,
     shared_groups,
@@ -205,15 +204,7 @@ def _update_spans(shared: Any, own: Any, waiting: deque[tuple[int, int] | None])
 def _fill_grids(atlas: Atlas, totals: Array, grids: Array) -> None:
     for slot in range(len(totals)):
         for index, cell in enumerate(sea_of(atlas, slot).cells):
-            grids[slot, cell.row, cell.col] = min(1.0, totals[slot, MOVING, index] + totals[slot, RESTING, index])
-
-
-@kernel
-def _fill_places(all_groups: AllGroups, slot: int, places: Array) -> None:
-    groups = groups_of(all_groups, slot)
-    for cell in range(len(places)):
-        for waypoint in range(len(places)):
-            places[cell, waypoint] = group_at(groups, cell, waypoint)
+            grids[slot, cell.row, cell.col] = min(1.0, probability_of(totals[slot], index))
 
 
 def belief_bytes(rules: Rules) -> int:
@@ -242,10 +233,10 @@ def check_belief_fits(rules: Rules, size: int = 1) -> None:
 class Beliefs:
     """The beliefs of a tracker's games. The tracker needs `tables`, and each of its updates one of these."""
 
-    def __init__(self, tracker: Tracker, threads: int = 1) -> None:
+    def __init__(self, tracker: Tracker, threads: Threads = ONE_THREAD) -> None:
         rules, size, water = tracker.rules, tracker.size, tracker.rules.water
         check_belief_fits(rules, size)
-        self.tracker, self._threads = tracker, Threads(threads, size)
+        self.tracker, self._threads = tracker, threads
         if rules.generated or rules.target != "roaming":
             self.groups = blank_groups(size if rules.generated else 1, water, usual_room(rules))
         else:
@@ -289,9 +280,6 @@ class Beliefs:
             threads.run(_update_spans, [(shared, own, waiting) for own in self._own])
         return results
 
-    def close(self) -> None:
-        self._threads.close()
-
     def probabilities(self) -> Floats:
         """[slot, cell]"""
         return self.totals[:, MOVING] + self.totals[:, RESTING]
@@ -308,8 +296,9 @@ class Beliefs:
 
     def _places(self, slot: int) -> Ints:
         """[cell, waypoint]: the group."""
-        places = np.empty((self.tracker.rules.water,) * 2, np.int64)
-        _fill_places(self.groups, slot, places)
+        firsts, _, _, ranks = (part[slot * self.tracker.rules.generated] for part in self.groups)
+        places = firsts[:-1, None].astype(np.int64) + ranks.T
+        np.fill_diagonal(places, NO_GROUP)
         return places
 
     @property

@@ -8,6 +8,7 @@ import functools
 import hashlib
 import pickle
 import re
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -65,6 +66,12 @@ def fingerprint(path: Path) -> bytes:
     return hashlib.sha256(compiler + b"".join(sorted(digests.values()))).digest()
 
 
+@functools.cache
+def _tell_once() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("pursuit-env is compiling its code for this machine, and keeps it for the next time.", file=sys.stderr)
+
+
 class _Store:
     """One file per signature and no index, so that processes that compile at once cannot mix them up."""
 
@@ -82,6 +89,7 @@ class _Store:
                 checksum, pickled = file.read(_DIGEST_BYTES), file.read()
                 if hashlib.sha256(pickled).digest() == checksum:
                     return pickle.loads(pickled)
+        _tell_once()
         return None
 
     def save(self, key: tuple[Any, ...], compiled: Any) -> None:

@@ -6,12 +6,19 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import Function, kernel
+from .jit import Function, kernel, numba_has
 
-_LOADER = ctypes.CFUNCTYPE(ctypes.c_int32)
+_LOADER = ctypes.CFUNCTYPE(ctypes.c_bool)
+_CALLS = "get_function_type", "call_function", "return_user_exc", "return_status_propagate"
+_CAN_DEFER = numba_has(
+    *(f"callconv.CPUCallConv.{name}" for name in _CALLS),
+    "cpu.CPUContext.call_conv",
+    "codegen.JITCodeLibrary.get_pointer_to_function",
+    "funcdesc.FunctionDescriptor.llvm_func_name",
+    "types.StarArgTuple",
+)
 
 
 class _Link:
@@ -24,30 +31,33 @@ class _Link:
         binding.add_symbol(f"{self.name}.address", ctypes.addressof(self._address))
         binding.add_symbol(f"{self.name}.load", ctypes.cast(self._loader, ctypes.c_void_p).value)
 
-    def _load(self) -> int:
-        """No exception passes through a callback, so this gives 1 for a Ctrl-C. Python prints any other."""
+    def _load(self) -> bool:
+        """No exception passes through a callback, so this gives True for a Ctrl-C. Python prints any other."""
         try:
             self.kernel.compile(self.arguments)
         except KeyboardInterrupt:
-            return 1
+            return True
         compiled = self.kernel.overloads[self.arguments]
         self._address.value = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-        return 0
+        return False
 
     def write_call(self, context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         module, calls = builder.module, context.call_conv
         name, pointer = f"{self.name}.address", calls.get_function_type(types.none, self.arguments).as_pointer()
         address = module.globals.get(name) or ir.GlobalVariable(module, pointer, name)
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(address))):
-            load = cgutils.get_or_insert_function(module, ir.FunctionType(ir.IntType(32), []), f"{self.name}.load")
-            with cgutils.if_unlikely(builder, builder.icmp_signed("==", builder.call(load, []), ir.IntType(32)(1))):
+        with builder.if_then(builder.icmp_unsigned("==", builder.load(address), pointer(None)), likely=False):
+            name = f"{self.name}.load"
+            load = module.globals.get(name) or ir.Function(module, ir.FunctionType(ir.IntType(1), []), name)
+            with builder.if_then(builder.call(load, []), likely=False):
                 calls.return_user_exc(builder, KeyboardInterrupt)
-            with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(address))):
+            with builder.if_then(builder.icmp_unsigned("==", builder.load(address), pointer(None)), likely=False):
                 calls.return_user_exc(builder, RuntimeError, (f"{self.name} could not be compiled",))
-        given = zip(cgutils.unpack_tuple(builder, packed[0]), signature.args[0], self.arguments, strict=True)
-        values = [context.cast(builder, *value_and_types) for value_and_types in given]
+        values = [
+            context.cast(builder, builder.extract_value(packed[0], index), *given_and_wanted)
+            for index, given_and_wanted in enumerate(zip(signature.args[0], self.arguments, strict=True))
+        ]
         status, _ = calls.call_function(builder, builder.load(address), types.none, self.arguments, values)
-        with cgutils.if_unlikely(builder, status.is_error):
+        with builder.if_then(status.is_error, likely=False):
             calls.return_status_propagate(builder, status)
         return context.get_dummy_value()
 
@@ -68,4 +78,4 @@ def deferred(*arguments: Any) -> Callable[[Function], Function]:
         caller.kernel = link.kernel
         return caller
 
-    return decorate
+    return decorate if _CAN_DEFER else kernel

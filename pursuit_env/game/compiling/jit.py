@@ -4,15 +4,15 @@ Compiled code here allocates nothing: callers hand it scratch arrays. That lets 
 counting, which otherwise costs more than a leg does.
 """
 
+import pkgutil
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numpy.typing import NDArray
 
 from .cache import enable_cache
-from .compiler import InlineCompiler, KernelCompiler, share_integer_types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,15 +22,38 @@ Array = NDArray[Any]  # a kernel's argument. Elsewhere, name the kind of array: 
 int64: Any = np.int64
 uint32: Any = np.uint32
 
+
+def numba_has(*names: str) -> bool:
+    """Whether these private names are in `numba.core`. Whatever uses one must also work, more slowly, without it."""
+    try:
+        return all(pkgutil.resolve_name(f"numba.core.{name}") for name in names)
+    except (ImportError, AttributeError):
+        return False
+
+
+def _options(**private: bool) -> dict[str, Any]:
+    """With those of the private options that this numba has."""
+    private |= {"_nrt": False, "no_cfunc_wrapper": True}
+    known = {name: value for name, value in private.items() if numba_has(f"cpu.CPUTargetOptions.{name}")}
+    return {"error_model": "numpy", **known}
+
+
 # Each decorator also states fastmath and forceinline, or a function would inherit them from its first caller.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL_OPTIONS = {"nogil": True, "forceinline": False, "pipeline_class": KernelCompiler, **_OPTIONS}
+_KERNEL_OPTIONS = {"nogil": True, "forceinline": False, **_options()}
+_PART_OPTIONS = _options(no_cpython_wrapper=True)
 _ANY_ORDER = {"reassoc", "contract", "nsz"}
 
 
+def _widened(argument: Any) -> Any:
+    return types.int64 if isinstance(argument, types.Integer) and argument.signed else argument
+
+
 def _part_of_callers(function: Function, forceinline: bool, fastmath: Any) -> Function:
-    options = {"forceinline": forceinline, "fastmath": fastmath, "no_cpython_wrapper": True, **_OPTIONS}
-    return share_integer_types(njit(pipeline_class=InlineCompiler, **options)(function))
+    """It is compiled once for all signed integers, where numba would do so for each width and each constant."""
+    dispatcher = njit(forceinline=forceinline, fastmath=fastmath, **_PART_OPTIONS)(function)
+    if typed := getattr(dispatcher, "get_call_template", None):
+        dispatcher.get_call_template = lambda args, kws: typed(tuple(map(_widened, args)), kws)
+    return dispatcher
 
 
 def inline(function: Function) -> Function:

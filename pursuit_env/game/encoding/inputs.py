@@ -8,57 +8,44 @@ from ..actions import REACH, WINDOW
 from ..arrays import Features, Ints
 from ..belief.posterior import Beliefs
 from ..belief.tracker import Tracker
-from ..belief.turn import MOVING, RESTING
+from ..belief.turn import probability_of
 from ..compiling.jit import Array, int64, kernel
 from ..rules import Rules
 from ..sea import LAND, Atlas, cell_at, sea_of
 from ..sensors import READINGS
-from ..view import COL, POOL, READING, REPORT_BOAT, REPORT_COL, REPORT_ROW, ROW
-from .features import write_campaign_features, write_timing
+from ..view import COL, REPORT_BOAT, REPORT_COL, REPORT_ROW, ROW
+from .features import write_boats, write_sensors, write_timing
 
 _BLOCK, _BLOCKS = 3, 7  # the coarse view has 7×7 blocks of 3×3 squares; the outer ones reach to the map's edge
 _BELIEF_GAIN = 3.0  # roots of probabilities have length 1, and would be drowned by the one-hot inputs
 
 
 @kernel
-def _write_sensors(atlas: Atlas, fuel: int, tracks: Array, views: Array, out: Array) -> None:
-    """The row and column come as numbers too, so that what is learnt in one place carries over to the next."""
+def _write_inputs(records: Array, atlas: Atlas, tracks: Array, views: Array, last_move: bool, out: Array) -> None:
+    """All before the timing. Squares come as numbers too, so that what is learnt at one carries over to the next."""
+    rules = records[0]
     for slot in range(len(tracks)):
-        if tracks[slot].active:  # only those views have been checked
-            view, inputs, (rows, cols) = views[slot], out[slot], sea_of(atlas, slot).nearest.shape
-            inputs[view[ROW]] = inputs[rows + view[COL]] = inputs[rows + cols + view[READING]] = 1
-            numbers = inputs[rows + cols + READINGS :]
-            numbers[0], numbers[1], numbers[2] = view[POOL] / fuel, 2 * view[ROW] / rows - 1, 2 * view[COL] / cols - 1
-
-
-@kernel
-def _write_report_position(rows: int, cols: int, views: Array, column: int, out: Array) -> None:
-    for slot in range(len(views)):
-        if views[slot, REPORT_BOAT]:
-            out[slot, column] = 4 * views[slot, REPORT_ROW] / rows - 2
-            out[slot, column + 1] = 4 * views[slot, REPORT_COL] / cols - 2
-
-
-@kernel
-def _write_last_move(atlas: Atlas, tracks: Array, column: int, out: Array) -> None:
-    for slot in range(len(tracks)):
-        if tracks[slot].active and tracks[slot].ticks:
-            cells = sea_of(atlas, slot).cells
-            here, before = cells[tracks[slot].now.cell], cells[tracks[slot].before.cell]
-            out[slot, column] = 2 * (int64(here.row) - int64(before.row)) / REACH
-            out[slot, column + 1] = 2 * (int64(here.col) - int64(before.col)) / REACH
-
-
-@kernel
-def _write_land(atlas: Atlas, tracks: Array, column: int, out: Array) -> None:
-    for slot in range(len(tracks)):
-        if tracks[slot].active:
-            sea = sea_of(atlas, slot)
-            here, (rows, cols) = sea.cells[tracks[slot].now.cell], sea.nearest.shape
+        if not tracks[slot].active:  # its view has not been checked
+            continue
+        view, sea = views[slot], sea_of(atlas, slot)
+        here, (rows, cols) = sea.cells[tracks[slot].now.cell], sea.nearest.shape
+        write_sensors(rows, cols, rules.fuel, view, out[slot])
+        rest = out[slot, rows + cols + READINGS + 1 :]
+        rest[0], rest[1], rest = 2 * view[ROW] / rows - 1, 2 * view[COL] / cols - 1, rest[2:]
+        if rules.map_seed_count:
             for index in range(WINDOW * WINDOW):
                 row, col = here.row + index // WINDOW - REACH, here.col + index % WINDOW - REACH
-                water = 0 <= row < rows and 0 <= col < cols and cell_at(sea, row, col) != LAND
-                out[slot, column + index] = 0.0 if water else 0.5
+                rest[index] = 0.5 * (cell_at(sea, row, col) == LAND)
+            rest = rest[WINDOW * WINDOW :]
+        if rules.boats:
+            write_boats(rows, rules.boats, view, rest)
+            rest = rest[2 * rules.boats + rows + cols :]
+            if view[REPORT_BOAT]:
+                rest[0], rest[1] = 4 * view[REPORT_ROW] / rows - 2, 4 * view[REPORT_COL] / cols - 2
+            rest = rest[2:]
+        if last_move and tracks[slot].ticks:
+            before = sea.cells[tracks[slot].before.cell]
+            rest[0], rest[1] = 2 * (here.row - before.row) / REACH, 2 * (here.col - before.col) / REACH
 
 
 @kernel
@@ -70,7 +57,7 @@ def _write_belief(atlas: Atlas, tracks: Array, totals: Array, column: int, out: 
         cells, fine, coarse = sea_of(atlas, slot).cells, out[slot, column:], out[slot, column + WINDOW * WINDOW :]
         here = cells[tracks[slot].now.cell]
         for index in range(len(cells)):
-            probability = totals[slot, MOVING, index] + totals[slot, RESTING, index]
+            probability = probability_of(totals[slot], index)
             down, across = int64(cells[index].row) - int64(here.row), int64(cells[index].col) - int64(here.col)
             if max(abs(down), abs(across)) <= REACH:
                 fine[(down + REACH) * WINDOW + across + REACH] = probability
@@ -120,17 +107,9 @@ class Inputs:
 
     def encode(self, views: Ints) -> Features:
         """For the views, full or not, that the tracker last took. An inactive slot's row means nothing."""
-        rules, atlas, tracks, columns = self._tracker.rules, self._tracker.atlas, self._tracker.tracks, self._columns
+        atlas, tracks, columns = self._tracker.atlas, self._tracker.tracks, self._columns
         out = np.zeros((len(views), self.width), np.float32)
-        _write_sensors(atlas, rules.fuel, tracks, views, out)
-        if "land" in columns:
-            _write_land(atlas, tracks, columns["land"], out)
-        if rules.boats:
-            checked = views * tracks["active"][:, None]
-            write_campaign_features(rules.rows, rules.boats, checked, columns["boat and report"], out)
-            _write_report_position(rules.rows, rules.cols, checked, columns["report's position"], out)
-        if "last move" in columns:
-            _write_last_move(atlas, tracks, columns["last move"], out)
+        _write_inputs(self._tracker.record, atlas, tracks, views, "last move" in columns, out)
         if self.beliefs is not None:
             write_timing(tracks, columns["timing"], out)
             _write_belief(atlas, tracks, self.beliefs.totals, columns["belief"], out)
