@@ -1,6 +1,5 @@
 """Baselines for `pursuit_env.fleet`, and their evaluation. Needs the `fleet` extra."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,7 +8,8 @@ from pursuit_env.game import checks
 
 from .agents.fleets.base import Fleet
 from .agents.fleets.registry import FLEETS, check_defaults, make
-from .agents.loader import users_model
+from .agents.importing import home_of
+from .agents.loader import name_of, resolved, users_model
 from .agents.player import Player
 from .agents.registry import USERS_AGENTS
 from .evaluation.playing.jobs import Evaluation
@@ -26,6 +26,7 @@ def evaluate(
     games: int = 1000,
     seed: int = 0,
     env_options: Mapping[str, Any] | None = None,
+    agent_options: Mapping[str, Any] | None = None,
     fleet_options: Mapping[str, Any] | None = None,
     deterministic: bool = True,
     wrap: Callable[[Any], Any] | None = None,
@@ -35,15 +36,17 @@ def evaluate(
 ) -> Result:
     """Play a named fleet, or one policy with stable-baselines3's `predict` that all attackers share.
 
-    The arguments are those of `baselines.evaluate`. A policy may be an object, a `.zip` or "file.py:object", and
-    `wrap` is for a PettingZoo parallel env, or for an SB3 `VecEnv` with an env for each attacker.
+    The keywords are those of `baselines.evaluate`, but for `wipe_every`. A policy may be an object, a `.zip` or
+    "file.py:object". `wrap` is for a PettingZoo parallel env, or an SB3 `VecEnv` with an env for each attacker.
+    `fleet_options` is another name for `agent_options`.
     """
-    env_options, fleet = dict(env_options or {}), os.fspath(fleet) if isinstance(fleet, os.PathLike) else fleet
+    name, (fleet, inline) = name or name_of(fleet), resolved(fleet)
+    env_options, agent_options = dict(env_options or {}), {**(agent_options or {}), **(fleet_options or {}), **inline}
     env = FleetEnv(n_attackers, **env_options)
     if isinstance(fleet, str) and (fleet in FLEETS or not (fleet in USERS_AGENTS or {".", ":"} & set(fleet))):
-        model = make(fleet, env, **(fleet_options or {}))
+        model = make(fleet, env, **agent_options)
     else:
-        model, _ = users_model(fleet, lambda: env, fleet_options or {}, wrap is not None)
+        model, _ = users_model(fleet, lambda: env, agent_options, wrap is not None)
     if isinstance(model, Fleet):
         check_defaults(env)
         if differences := env.fleet_rules.differences(model.rules):
@@ -51,10 +54,12 @@ def evaluate(
     player = Player(
         model,
         env.fleet_rules,
-        name or (fleet if isinstance(fleet, str) else type(model).__name__),
+        name,
         {"observation": env.observation_kind, "actions": env.action_kind},
         wrap,
         checks.flag("deterministic", deterministic),
         attackers=n_attackers,
+        kind=(type(model).__name__,),
+        home=home_of(fleet),
     )
     return results_of([Evaluation(player, "Pursuit-v0", env_options, games, seed)], workers, progress)[0]

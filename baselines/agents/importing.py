@@ -4,6 +4,7 @@ import dis
 import hashlib
 import importlib
 import importlib.util
+import os
 import re
 import sys
 import traceback
@@ -13,66 +14,60 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-OBJECT_SPEC = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
-_OURS = ("baselines", "pursuit_env")
+from .users_modules import OURS, files_imported_by, forget_edited, imported_modules, module_files, switch_to
 
-# By folder and then by name: the modules that were imported from beside a user's file.
-_imported: dict[Path, dict[str, ModuleType]] = {}
+OBJECT_SPEC = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)", re.DOTALL)
 
 
-def _is_from(folder: Path, name: str, module: Any) -> bool:
-    """Found through this folder, and not through a venv inside it."""
-    top = name.partition(".")[0]
-    places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
-    return top not in _OURS and any(
-        Path(place) == folder / f"{top}.py" or Path(place).is_relative_to(folder / top) for place in places
-    )
+def home_of(spec: Any, start: Path = Path()) -> Path | None:
+    """The folder from which a spec's code is imported, if it names code."""
+    if not (match := isinstance(spec, str) and OBJECT_SPEC.fullmatch(spec)):
+        return None
+    name = match["module"]
+    return (start / os.path.expanduser(name)).resolve().parent if name.endswith(".py") else Path.cwd()
 
 
-def _import_from(folder: Path, name: str, file: Path | None) -> ModuleType:
-    """Two folders may each have an `agent.py` and a `helpers.py`, so each import sees only its own folder's."""
-    for other, modules in _imported.items():
-        for known, module in modules.items():
-            if other == folder:
-                sys.modules[known] = module
-            elif sys.modules.get(known) is module:
-                del sys.modules[known]
-    others = {str(other) for other in _imported}
-    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry not in others and entry != str(folder))]
-    importlib.invalidate_caches()
-    before, own = set(sys.modules), _imported.setdefault(folder, {})
-    try:
-        if file is None or _finds(name, file):
-            return importlib.import_module(name)
-        alias = f"users_file_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"  # its name is taken, as by random.py
-        if alias not in own:
-            spec: Any = importlib.util.spec_from_file_location(alias, file)
-            sys.modules[alias] = importlib.util.module_from_spec(spec)
+def source_files(spec: str) -> list[Path]:
+    """A spec's own file, and the files beside it that it imports, at once or later."""
+    name, home = spec.rpartition(":")[0], home_of(spec) or Path.cwd()
+    own = [Path(name).expanduser().resolve()] if name.endswith(".py") else module_files(home, name)
+    installed = getattr(sys.modules.get(name), "__file__", None)
+    return sorted(files_imported_by(own, home)) or [Path(file) for file in [installed] if file]
+
+
+def _import_file(file: Path) -> ModuleType:
+    name = file.stem
+    found = importlib.util.find_spec(name) if name.isidentifier() and name != "__main__" else None
+    if found is not None and found.origin == str(file):
+        return importlib.import_module(name)
+    alias = f"users_file_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"  # its name is taken, as by random.py
+    if alias not in sys.modules:
+        spec: Any = importlib.util.spec_from_file_location(alias, file)
+        sys.modules[alias] = importlib.util.module_from_spec(spec)
+        try:
             spec.loader.exec_module(sys.modules[alias])
-            own[alias] = sys.modules[alias]
-        return own[alias]
-    finally:
-        new = {known: sys.modules[known] for known in set(sys.modules) - before}
-        own |= {known: module for known, module in new.items() if _is_from(folder, known, module)}
-
-
-def _finds(name: str, file: Path) -> bool:
-    spec = importlib.util.find_spec(name) if name.isidentifier() and name != "__main__" else None
-    return spec is not None and spec.origin == str(file)
+        except BaseException:
+            del sys.modules[alias]
+            raise
+    return sys.modules[alias]
 
 
 def import_object(spec: str, what: str = "the agent") -> Any:
-    """What "module:object" or "file.py:object" names. A module may be in the current folder."""
+    """What "module:object" or "file.py:object" names, from the files as they are now.
+
+    A module may be in the current folder.
+    """
     if not (match := OBJECT_SPEC.fullmatch(spec)):
         raise ValueError(f"{what} {spec!r} must look like module:object or file.py:object")
-    folder, name, file = Path.cwd(), match["module"], None
-    if name.endswith(".py"):
-        if not (file := Path(name).expanduser().resolve()).is_file():
-            raise FileNotFoundError(f"{what} {spec!r}: there is no such file")
-        folder, name = file.parent, file.stem
+    name, home = match["module"], home_of(spec) or Path.cwd()
+    file = Path(name).expanduser().resolve() if name.endswith(".py") else None
+    if file and not file.is_file():
+        raise FileNotFoundError(f"{what} {spec!r}: there is no such file")
+    switch_to(home)
+    forget_edited(home, files_imported_by([file] if file else module_files(home, name), home))
     with blaming(f"{what} {spec!r}"):
         try:
-            found: Any = _import_from(folder, name, file)
+            found: Any = _import_file(file) if file else importlib.import_module(name)
         except (ImportError, SyntaxError) as error:
             raise ImportError(f"{what} {spec!r} cannot be imported: {error}") from error
     for part in match["name"].split("."):
@@ -82,19 +77,11 @@ def import_object(spec: str, what: str = "the agent") -> Any:
     return found
 
 
-def source_files(spec: str) -> list[Path]:
-    """The user's files that an imported spec has brought in."""
-    name = spec.rpartition(":")[0]
-    folder = Path(name).expanduser().resolve().parent if name.endswith(".py") else Path.cwd()
-    modules = [*_imported.get(folder, {}).values(), sys.modules.get(name)]
-    return sorted({Path(file) for module in modules if (file := getattr(module, "__file__", None))})
-
-
 def pickled(job: Any) -> bytes:
     """With the code of users' modules inside, because a worker may not have their files."""
     import cloudpickle
 
-    theirs = [module for own in _imported.values() for name, module in own.items() if sys.modules.get(name) is module]
+    theirs = imported_modules()
     for module in theirs:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -113,7 +100,7 @@ def pickled(job: Any) -> bytes:
 def _is_users(frame: traceback.FrameSummary) -> bool:
     packages, file = Path(__file__).parents[2], Path(frame.filename)
     is_plumbing = file.name == "contextlib.py" or "importlib" in frame.filename
-    return not is_plumbing and not any(file.is_relative_to(packages / name) for name in _OURS)
+    return not is_plumbing and not any(file.is_relative_to(packages / name) for name in OURS)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -124,7 +111,7 @@ def is_refusal(error: BaseException) -> bool:
     last: Any = error.__traceback__
     while last.tb_next:
         last = last.tb_next
-    is_ours = last.tb_frame.f_globals.get("__name__", "").partition(".")[0] in _OURS
+    is_ours = last.tb_frame.f_globals.get("__name__", "").partition(".")[0] in OURS
     is_raised = last.tb_frame.f_code.co_code[last.tb_lasti] == dis.opmap["RAISE_VARARGS"]
     return vars(error).setdefault("is_refusal", is_ours and is_raised and isinstance(error, ValueError | TypeError))
 

@@ -21,19 +21,40 @@ from pursuit_env.observations import OBSERVATIONS, observation_space
 from pursuit_env.tasks import base_env
 
 from .base import Agent, UnfitError
-from .importing import OBJECT_SPEC, blaming, import_object, source_files
+from .importing import OBJECT_SPEC, blaming, home_of, import_object, source_files
+from .neural.policy_file import Training
 from .neural.run_folder import POLICY_NAME, RunFolder
 from .player import Player, Wrap, options_of
 from .registry import AGENTS, USERS_AGENTS, build
 from .sb3_models import for_playing, read_zip
-from .spec_text import split_options
+from .spec_text import path_spec, split_options
 
+_TRAINED = ("run.json", "suite.json", POLICY_NAME)  # one of these is in each folder that training writes
+_BY_SEED = ("seed", "training_seed", "memory", "auxiliary")  # or told by the policy itself
 _INTERFACE = {"observation": "observation_space", "actions": "action_space"}
 
 
 def name_of(spec: Any) -> str:
     """What results call the agent of a spec."""
-    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else getattr(spec, "__name__", type(spec).__name__)
+    if isinstance(spec, os.PathLike):
+        return path_spec(spec) if os.fspath(spec) in AGENTS else os.fspath(spec)
+    return spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
+
+
+def resolved(spec: Any, folder: Path = Path()) -> tuple[Any, dict[str, Any]]:
+    """A spec without its options, and those. A path is never taken for an agent's name."""
+    if isinstance(spec, os.PathLike):
+        spec = os.fspath(spec)
+        spec = spec if os.path.dirname(spec) or ":" in spec else os.path.join(os.curdir, spec)
+    if not isinstance(spec, str):
+        return spec, {}
+    spec, options = (spec, {}) if os.path.exists(folder / spec) else split_options(spec)
+    if (spec in AGENTS or spec in USERS_AGENTS) and any((folder / spec / name).exists() for name in _TRAINED):
+        raise ValueError(
+            f"{spec!r} is the name of an agent, and also of a training's folder: write ./{spec} for the folder, "
+            "or rename it"
+        )
+    return spec, options
 
 
 def _digests(paths: Iterable[Any]) -> list[str]:
@@ -53,6 +74,29 @@ def _policy_files(path: Path, seed: int | None) -> dict[int | None, Path]:
     if seed is not None and seed not in files:
         raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")
     return {found: file for found, file in files.items() if seed in (None, found)}
+
+
+def _training_of(agent: Any, files: list[Path]) -> Training | None:
+    """An earlier release's policy does not hold its budget, but its run does."""
+    training = getattr(agent, "training", None)
+    if training and training.budget is None:
+        for run in (RunFolder(place) for file in files for place in file.absolute().parents[:3]):
+            if run.holds_a_run and files[0].absolute().is_relative_to(run.of_seed(agent.policy.seed)):
+                rollout = int(agent.policy.curve[0, 0])
+                return training._replace(budget=run.description()["steps"] // rollout * rollout)
+    return training
+
+
+def _kind_of(agent: Any, folder: Path) -> tuple[str, ...]:
+    """What one of our agents shares with its other training seeds. Files, lists and seeds are what may differ."""
+    options = {
+        name: value
+        for name, value in sorted(agent.options.items())
+        if isinstance(value, int | float | str) and name not in _BY_SEED and not _is_file(value, folder)
+    }
+    if (policy := getattr(agent, "policy", None)) is None:
+        return agent.name, repr(options)
+    return policy.name, repr((options, policy.privileges, policy.memory_options, sorted(policy.weights)))
 
 
 def _made_by(factory: Any, name: str, make_env: Callable[[], Any], options: dict[str, Any]) -> Any:
@@ -175,23 +219,25 @@ def load(
     `interface` is the observation and actions for a user's agent whose spaces and options do not tell. Paths start
     from `folder`. Raises UnfitError if the agent cannot play these rules.
     """
-    spec = os.fspath(spec) if isinstance(spec, os.PathLike) else spec
-    name, options, interface = name_of(spec), dict(options or {}), dict(interface or {})
-    if isinstance(spec, str) and not os.path.exists(folder / spec):
-        spec, inline = split_options(spec)
-        options |= inline
+    name, (spec, inline) = name_of(spec), resolved(spec, folder)
+    options, interface = dict(options or {}) | inline, dict(interface or {})
     named_files = {key: folder / os.path.expanduser(value) for key, value in options.items() if _is_file(value, folder)}
     contents = sorted((options | {key: _digests([file]) or file for key, file in named_files.items()}).items())
     if folder != Path():
         options |= {key: str(file) for key, file in named_files.items()}
 
     if ours := list(_our_agents(spec, rules, dict(options), folder)):
+        run = RunFolder(folder / os.path.expanduser(spec))
+        is_whole_run = ours[0][2] is not None and "training_seed" not in options
         return [
             Player(
                 agent,
                 rules,
                 name,
                 training_seed=getattr(getattr(agent, "policy", None), "seed", None) if seed is None else seed,
+                training=_training_of(agent, files),
+                lacks_seeds=is_whole_run and len(ours) < len(run.description()["seeds"]),
+                kind=_kind_of(agent, folder),
                 identity=repr((_digests(files) or spec, contents)),
                 files=(*files, *named_files.values()),
             )
@@ -202,10 +248,12 @@ def load(
     model, files = users_model(spec, make_env, options, bool(wrap), folder)
     identity = repr((name, _digests(files), contents))
     player = Player(model, rules, name, interface, wrap, identity=identity, files=(*files, *named_files.values()))
+    player = dataclasses.replace(player, kind=(type(model).__name__,), home=home_of(spec, folder))
     if isinstance(model, Agent):
         if differences := rules.differences(model.rules):
             raise ValueError(f"this {model.name} agent was made for a game with another {', '.join(differences)}")
-        return [dataclasses.replace(player, name=model.name if model is spec else name)]
+        known: dict[str, Any] = {"kind": _kind_of(model, folder), "training": _training_of(model, [])}
+        return [dataclasses.replace(player, name=model.name if model is spec else name, **known)]
     if not isinstance(spec, str) and not inspect.isclass(spec) and hasattr(spec, "predict"):
         return [player]  # the caller holds this object, and says what it was trained on
     interface = _interface_of(name, model, rules, interface, bool(wrap))

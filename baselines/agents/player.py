@@ -1,6 +1,6 @@
 """An agent that is ready to play."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from pursuit_env.game.rules import DEFAULTS, Rules
 from pursuit_env.observations import shows_hidden_state
 
 from .base import Agent
+from .neural.policy_file import Training
 
 Wrap = Callable[[Any], Any]
 
@@ -17,10 +18,40 @@ Wrap = Callable[[Any], Any]
 def options_of(rules: Rules) -> dict[str, Any]:
     """Options that give these rules on any machine: a map is its text, and not a file."""
     options = {name: value for name, value in vars(rules).items() if name in DEFAULTS}
+    for name in "at_sea", "streak", "blur":  # later rules: left out at their defaults, so that stored keys still hold
+        if options.get(name) is None:
+            options.pop(name, None)
     if not rules.generated:
         return options | {"layout": map_text(rules.land)}
     land = min(0.8, 1 - rules.water / (rules.rows * rules.cols))  # rounding to whole squares can pass the limit
     return options | {"layout": GENERATED, "size": (rules.rows, rules.cols), "land": land}
+
+
+def training_marks(training: Training | None) -> list[str]:
+    """What a reader must know of a training, beside its figures."""
+    if training is None:
+        return []
+    short = training.steps < (training.budget or 0)
+    return ["unfinished"] * short + ["pretrained"] * bool(training.pretraining_steps) + ["tuned"] * training.tuned
+
+
+def check_one_model(seeds: Sequence[tuple[str, tuple[str, ...], Training | None]]) -> None:
+    """Each training seed has its name, kind and training. Of two kinds, the shorter may just leave out details."""
+    if len(seeds) < 2:
+        return
+    names, kinds, trainings = zip(*seeds, strict=True)
+    fullest = max(kinds, key=len)
+    if any(kind != fullest[: len(kind)] for kind in kinds):
+        found = ", ".join(map(repr, dict.fromkeys(names)))
+        raise ValueError(f"training seeds must be of one model, but different ones are in {found}")
+    known = [training for training in trainings if training]
+    if len({(training.parameters, training.state_floats) for training in known}) > 1:
+        raise ValueError(f"the training seeds of {names[0]!r} are models of different sizes")
+    if len(steps := sorted({training.steps + training.pretraining_steps for training in known})) > 1:
+        raise ValueError(
+            f"the training seeds of {names[0]!r} took unequal steps, from {steps[0]:,} to {steps[-1]:,}: finish them "
+            "with `pursuit train --resume`, or take one with the option training_seed"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +67,12 @@ class Player:
     wipe_every: int | None = None  # steps, after which it loses its memory
     attackers: int | None = None  # of a fleet
     training_seed: int | None = None
+    training: Training | None = None
+    lacks_seeds: bool = False  # its run has training seeds that have not begun
+    kind: tuple[str, ...] = ()  # its model's name, and then details: all that its training seeds must share
     identity: str = ""  # all that is known to decide its games, such as its options and the digests of its files
     files: tuple[Path, ...] = ()  # that it was read from
+    home: Path | None = None  # the folder of a user's code, from which it may import as it plays
     copied: bool = False  # each job plays a copy, so that what the model keeps in itself cannot depend on the workers
 
     @property
@@ -55,10 +90,15 @@ class Player:
         return self.model.observation if self.is_native else self.interface.get("observation", "sensors")
 
     @property
+    def actions(self) -> str:
+        return self.interface.get("actions", "cell")
+
+    @property
     def cheats(self) -> bool:
         return self.model.cheats if self.is_native else shows_hidden_state(self.observation)
 
     @property
     def caveat(self) -> str:
         wiped = f"wiped every {self.wipe_every:,} step{'s' * (self.wipe_every > 1)}" if self.wipe_every else ""
-        return ", ".join(filter(None, [self.model.caveat if self.is_native else "", wiped]))
+        marks = ["unfinished" * self.lacks_seeds, *training_marks(self.training), wiped]
+        return ", ".join(dict.fromkeys(filter(None, [self.model.caveat if self.is_native else "", *marks])))

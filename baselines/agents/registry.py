@@ -35,7 +35,7 @@ AGENTS = {
     "exact-map": Entry("planners.agents:ExactMap", "the exact belief, heading for its likeliest cell on arrival"),
     "lookahead": Entry("planners.agents:Lookahead", "the exact belief, and the leg with the best expected score"),
     "pomcp": Entry("planners.agents:Pomcp", "Silver and Veness's tree search from the exact belief"),
-    **{kind: Entry("neural.agent:TrainedAgent", summary, {"kind": kind}) for kind, summary in KINDS.items()},
+    **{kind: Entry("neural.agent:trained_agent", summary, {"kind": kind}) for kind, summary in KINDS.items()},
     "oracle": Entry("planners.oracle:Oracle", "cheats: sees the target and its waypoint, and intercepts it"),
 }
 USERS_AGENTS: dict[str, Any] = {}

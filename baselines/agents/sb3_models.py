@@ -75,7 +75,7 @@ def read_zip(path: Path) -> Any:
         policy.load_state_dict(parameters["policy"])
     except (KeyError, TypeError, ValueError, RuntimeError, pickle.UnpicklingError, zipfile.BadZipFile) as error:
         raise ValueError(f"{str(path)!r} is not a model that stable-baselines3 saved: {error}") from None
-    vars(policy).update({name: data.get(name) for name in ("_last_obs", "_last_original_obs")})
+    vars(policy).update({name: data.get(name) for name in ("_last_obs", "_last_original_obs", "buffer_size")})
     return policy
 
 
@@ -84,14 +84,18 @@ def needs_statistics(model: Any) -> bool | None:
     known = getattr(model, "__dict__", {})
     if (statistics := known.get("_vec_normalize_env")) is not None:
         return bool(statistics.norm_obs)
-    if known.get("_last_original_obs") is None:  # only a model behind VecNormalize has those
+    if known.get("_last_original_obs") is None:
         return False
-    space, seen = model.observation_space, known["_last_obs"]
+    # Of on-policy models, only one behind VecNormalize has those. Every off-policy one has.
+    unknown = False if known.get("buffer_size") else None
+    if (seen := known.get("_last_obs")) is None:  # loaded with an env
+        return unknown
+    space = model.observation_space
     parts = [(space[key], seen[key]) for key in seen] if isinstance(seen, dict) else [(space, seen)]
     boxes = [(part, values) for part, values in parts if hasattr(part, "low")]
     if any(((values < part.low) | (values > part.high)).any() for part, values in boxes):
         return True
-    return None if any(part.low.min() < 0 for part, _ in boxes) else False  # scaled ones could hide in such a space
+    return unknown if any(part.low.min() < 0 for part, _ in boxes) else False  # scaled ones could hide there
 
 
 def for_playing(name: str, model: Any, statistics: Any, wrapped: bool) -> Any:

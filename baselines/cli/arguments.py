@@ -16,7 +16,8 @@ _OWN_AGENTS = """or your own:
   MODEL.zip        a stable-baselines3 model. Loading one runs its code, so use only those that you trust
   FILE.py:OBJECT   or MODULE:OBJECT: an object with predict, or a class or function that makes one from an env
 
-Any of them takes options in brackets: 'lookahead(recall=2)', 'model.zip(normalize=statistics.pkl)'"""
+Any of them takes options in brackets: 'lookahead(recall=2)', 'model.zip(normalize=statistics.pkl)'
+A path that holds a comma or a bracket goes in quotes of its own: '"runs/lr=0.1,size=3",cpfams'"""
 
 
 def count(text: str) -> int:

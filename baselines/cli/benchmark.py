@@ -1,14 +1,14 @@
 """Play every agent on the same hunts. Print its wins, sinkings and mean score with 95% intervals,
-and its paired difference in score from CPFAMS. For a campaign, also print its forgetting curve."""
+and its paired difference in score from the reference. For a campaign, also print its forgetting curve."""
 
 import argparse
 from pathlib import Path
 
-from ..agents.spec_text import split_list
+from ..agents.spec_text import split_specs
 from ..evaluation.playing.workers import open_workers
 from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
-from ..experiments.benchmark import DEFAULT_AGENTS, Benchmark
+from ..experiments.benchmark import DEFAULT_AGENTS, REFERENCE, STORE_NAME, Benchmark
 from . import suite
 from .arguments import (
     add_agent_arguments,
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_agent_arguments(
         parser, "pursuit benchmark --env PursuitNoisy-v0 --agents 'cpfams(particles=50),mine.py:Net' --format latex"
     )
+    parser.add_argument("--reference", metavar="AGENT", help=f"that differences are taken from (default: {REFERENCE})")
     parser.add_argument(
         "--games", type=count, default=10_000, metavar="N", help="for each agent (default: %(default)s)"
     )
@@ -65,7 +66,7 @@ def _report(benchmark: Benchmark, arguments: argparse.Namespace) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.suite is not None or arguments.rliable is not None:
         return suite.run(arguments)
-    specs, options = None if arguments.agents is None else split_list(arguments.agents), env_options(arguments)
+    specs, options = None if arguments.agents is None else split_specs(arguments.agents), env_options(arguments)
     benchmark = Benchmark(
         specs,
         arguments.env,
@@ -75,11 +76,13 @@ def run(arguments: argparse.Namespace) -> None:
         agent_options(arguments),
         note,
         arguments.wipe_every,
+        arguments.reference,
     )
     if arguments.plot is not None and not (benchmark.is_campaign or arguments.wipe_every):
         raise ValueError("--plot needs --wipe-every, or a campaign such as --env PursuitCampaign4-v0")
-    check_writable("--csv", arguments.csv, inputs=[options.get("layout"), *benchmark.files])
-    check_writable("--plot", arguments.plot, (".png", ".pdf", ".svg"), [options.get("layout"), arguments.csv])
+    inputs = [options.get("layout"), arguments.cache and arguments.cache / STORE_NAME, *benchmark.files]
+    check_writable("--csv", arguments.csv, inputs=inputs)
+    check_writable("--plot", arguments.plot, (".png", ".pdf", ".svg"), [*inputs, arguments.csv])
     try:
         with open_workers(arguments.workers) as workers, progress_bar(benchmark.hunts, "games") as bar:
             benchmark.play(workers, arguments.cache, bar.update)

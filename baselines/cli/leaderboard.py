@@ -10,9 +10,10 @@ from pursuit_env.game import checks
 from pursuit_env.tasks import TASKS
 
 from ..agents.registry import AGENTS
-from ..agents.spec_text import split_list
+from ..agents.spec_text import split_specs
 from ..evaluation.playing.jobs import MAX_GAMES
 from ..evaluation.playing.workers import open_workers
+from ..experiments.benchmark import STORE_NAME
 from ..experiments.leaderboard import play_board
 from ..experiments.leaderboard_page import write_leaderboard
 from .arguments import add_worker_arguments, count
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _chosen(words: str | None, usual: list[str]) -> list[str]:
-    return usual if words is None else list(dict.fromkeys(split_list(words)))
+    return usual if words is None else split_specs(words)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -42,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     if limits and arguments.out is None:
         raise ValueError(f"a part of the leaderboard would replace the whole in {PAGE}: give --out")
     page = PAGE if arguments.out is None else arguments.out
-    check_writable("--out", page)
+    check_writable("--out", page, inputs=[Path(arguments.cache, STORE_NAME)])
     try:
         with open_workers(arguments.workers) as workers, progress_bar(len(tasks) * len(specs), "rows") as bar:
             board = play_board(tasks, specs, games, Path(arguments.cache), workers, bar.update)

@@ -2,20 +2,23 @@
 
 import argparse
 
-from ..agents.spec_text import split_list
+from ..agents.spec_text import split_specs
 from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
+from ..experiments.benchmark import STORE_NAME
 from ..experiments.suites import BUDGETS, FLOOR, suite
 from .output import check_writable, progress_bar
 
-_FIXED = ("env", "layout", "option", "agent_option", "games", "seed", "plot")
+_USED = ("suite", "rliable", "agents", "format", "csv", "cache", "workers")  # any other flag is refused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """After the command's own, whose defaults it notes."""
     parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(BUDGETS)}")
     parser.add_argument("--rliable", metavar="FILE", help="also write a suite's normalised scores, as .npz")
-    parser.set_defaults(fixed_by_suite={name: parser.get_default(name) for name in _FIXED})
+    parser.set_defaults(
+        fixed_by_suite={name: value for name, value in vars(parser.parse_args([])).items() if name not in _USED}
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,9 +28,10 @@ def run(arguments: argparse.Namespace) -> None:
     for name, default in arguments.fixed_by_suite.items():
         if getattr(arguments, name) != default:
             raise ValueError(f"a suite fixes its own protocol: leave out --{name.replace('_', '-')}")
-    check_writable("--csv", arguments.csv)
-    check_writable("--rliable", arguments.rliable, (".npz",), [arguments.csv])
-    specs = [FLOOR] if arguments.agents is None else list(dict.fromkeys(split_list(arguments.agents)))
+    specs = [FLOOR] if arguments.agents is None else split_specs(arguments.agents)
+    inputs = [arguments.cache and arguments.cache / STORE_NAME, *tasks.files_of(specs)]
+    check_writable("--csv", arguments.csv, inputs=inputs)
+    check_writable("--rliable", arguments.rliable, (".npz",), [*inputs, arguments.csv])
     with progress_bar(0, "games") as bar:
         scores = tasks.evaluate(specs, workers=arguments.workers, cache=arguments.cache, progress=bar.update)
     print(formatted([scores.table()], arguments.format), flush=True)

@@ -5,35 +5,39 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from pursuit_env.tasks import TASKS
-
 from ..agents.base import UnfitError
-from ..agents.neural.agent import TrainedAgent, shipped_files
-from ..agents.neural.kinds import KINDS
+from ..agents.neural.kinds import KINDS, has_memory_model, learner_of
 from ..agents.registry import AGENTS
 from ..agents.spec_text import split_options
 from ..evaluation.playing.jobs import Evaluation, check_results_fit, play_agents
 from ..evaluation.playing.store import open_store
 from ..evaluation.playing.workers import Workers
-from ..evaluation.protocol import evaluations_of
-from ..evaluation.references import GAMES as STORED_GAMES
-from ..evaluation.references import Reference, read_references
+from ..evaluation.references import Reference
 from ..evaluation.statistics.results import estimate
 from .benchmark import STORE_NAME
+from .shipped_seeds import every_seed, stored
 
+CONTROL = "ppo-stateless"  # it has the inputs and the trainer of the memory models
 SLOW_AGENTS = {"pomcp": 5}  # each plays one in so many of the games
 
 
 Board = dict[str, dict[str, Reference]]  # by task and then by agent, best first. Only a trained one has curves
 
 
+def is_ppo_with_memory(spec: str, row: Reference) -> bool:
+    """It differs from the control in its memory model."""
+    if spec in KINDS:
+        return learner_of(spec) == "ppo" and has_memory_model(spec) and spec != CONTROL
+    training = row.runs[0].training
+    is_users = split_options(spec)[0] not in KINDS
+    return bool(is_users and training and training.learner == "ppo" and training.state_floats)
+
+
 def _evaluations(spec: str, env_id: str, games: int) -> list[Evaluation]:
     """None, if the agent cannot play the task."""
     count = min(games, max(2, games // SLOW_AGENTS.get(spec, 1)))
-    seeds = shipped_files(spec, env_id) if spec in KINDS else {}
     try:
-        each = [{"training_seed": seed} for seed in seeds] or [{}]
-        return [evaluation for options in each for evaluation in evaluations_of(spec, env_id, count, 0, {}, options)]
+        return every_seed(spec, env_id, count)
     except UnfitError:
         return []
 
@@ -46,12 +50,15 @@ def play_board(
     workers: Workers,
     progress: Callable[[int], Any],
 ) -> Board:
-    """A shipped policy's row is read where its results are stored. `progress` counts the agents of each task."""
+    """A shipped policy's row is read where its results are stored. `progress` counts the agents of each task.
+
+    A memory model brings its control with it.
+    """
+    kept = {env_id: stored(env_id, games) for env_id in tasks}
     rows = {
         (env_id, spec): reference
         for env_id in tasks
-        if env_id in TASKS and games <= STORED_GAMES
-        for spec, reference in read_references(env_id, games).items()
+        for spec, reference in kept[env_id].items()
         if spec in specs or split_options(spec)[0] in specs
     }
     missing = [key for key in itertools.product(tasks, specs) if key not in rows]
@@ -62,8 +69,11 @@ def play_board(
     progress(len(tasks) * len(specs) - len(agents))
     with open_store(cache / STORE_NAME) as store:
         for key, runs in play_agents(agents, workers, store):
-            policies = [each.player.model.policy for each in agents[key] if isinstance(each.player.model, TrainedAgent)]
+            policies = [each.player.model.policy for each in agents[key] if each.player.training]
             rows[key] = Reference(runs, [policy.curve for policy in policies], policies[0].steps if policies else 0)
             progress(1)
+    for env_id, spec in list(rows):
+        if is_ppo_with_memory(spec, rows[env_id, spec]) and CONTROL in kept[env_id]:
+            rows.setdefault((env_id, CONTROL), kept[env_id][CONTROL])
     best_first = sorted(rows, key=lambda key: (-estimate("score", rows[key].runs).mean, key))
     return {env_id: {spec: rows[task, spec] for task, spec in best_first if task == env_id} for env_id in tasks}

@@ -20,11 +20,11 @@ from ..evaluation.reports.text import as_markdown, markdown, percent, processor
 from ..evaluation.statistics.results import estimate, values_of
 from ..training.curves import colours_of, draw_curves
 from .benchmark import PLANNER, REFERENCE
-from .leaderboard import SLOW_AGENTS, Board
+from .leaderboard import CONTROL, SLOW_AGENTS, Board, is_ppo_with_memory
 from .suite_scores import SuiteScores
 from .suites import BUDGETS, SEEDS, suite
 
-WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS)
+WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS, CONTROL)
 _LEVELS = (PLANNER, "reflex", REFERENCE)
 
 
@@ -41,10 +41,12 @@ def _gap(first: Reference, second: Reference) -> str:
 
 
 def _task_section(env_id: str, rows: dict[str, Reference]) -> str:
-    header = ["agent", "score", "wins %", f"score minus `{REFERENCE}`", "steps a game", "µs a decision", "training"]
-    lines, by_seed = [], []
-    for spec, (runs, _, training_steps) in rows.items():
-        steps = values_of("steps", runs)
+    header = ["agent", "score", "wins %", f"score minus `{REFERENCE}`", "steps a game", "µs a decision"]
+    header += ["training", "parameters", "state floats"]
+    lines, by_seed, played_on = [], [], []
+    for spec, row in rows.items():
+        runs, training = row.runs, row.runs[0].training
+        steps, training_steps = values_of("steps", runs), row.steps + (training.pretraining_steps if training else 0)
         microseconds = 1e6 * sum(result.decision_seconds for result in runs) / steps.sum()
         lines.append(
             [
@@ -54,9 +56,13 @@ def _task_section(env_id: str, rows: dict[str, Reference]) -> str:
                 _gap(rows[spec], rows[REFERENCE]) if REFERENCE in rows and spec != REFERENCE else "",
                 f"{steps.mean():.1f}",
                 f"{microseconds:,.{int(microseconds < 10)}f}",
-                f"{len(runs)} × {training_steps / 1e6:.1f}M" if training_steps else "",
+                f"{len(runs)} × {training_steps / 1e6:.3g}M" if training_steps else "",
+                f"{training.parameters:,}" if training else "",
+                f"{training.state_floats:,}" if training else "",
             ]
         )
+        if runs[0].played_on:
+            played_on.append("{} played on observation={!r} and actions={!r}.".format(_name(spec), *runs[0].played_on))
         if training_steps:
             by_seed.append(f"{_name(spec)} " + ", ".join(f"{result.score.mean:.1f}" for result in runs))
     notes, rules = [f"Scores by training seed: {'; '.join(by_seed)}."] if by_seed else [], task_rules(env_id)
@@ -64,32 +70,36 @@ def _task_section(env_id: str, rows: dict[str, Reference]) -> str:
         notes.append(
             f"The `reward_threshold` is {threshold:g}, a score of {threshold / (rules.hunts or 1) + rules.fuel:g}."
         )
-    return "\n\n".join([f"## {env_id}", markdown(header, lines), "\n".join(notes)]).rstrip()
+    return "\n\n".join([f"## {env_id}", markdown(header, lines), "\n".join(notes + played_on)]).rstrip()
+
+
+def _gap_from_control(row: Reference, control: Reference) -> str:
+    """With whatever else the two differ in."""
+    same_budget = abs(row.steps / control.steps - 1) < 0.01  # whole rollouts
+    marks = [f"{row.steps:,} steps, not {control.steps:,}"] * (not same_budget) + [row.runs[0].caveat]
+    return _gap(row, control) + (f" ({as_markdown(', '.join(filter(None, marks)))})" if any(marks) else "")
 
 
 def _same_learner_gaps(board: Board) -> str:
-    """Each memory model minus the memoryless network, where both had the same budget."""
     gaps = {
         env_id: {
-            kind: _gap(rows[kind], rows[MEMORYLESS])
-            for kind in KINDS
-            if kind in rows.keys() - {MEMORYLESS, BELIEF}
-            and abs(rows[kind].steps / rows[MEMORYLESS].steps - 1) < 0.01  # whole rollouts
+            spec: _gap_from_control(row, rows[CONTROL]) for spec, row in rows.items() if is_ppo_with_memory(spec, row)
         }
         for env_id, rows in board.items()
-        if MEMORYLESS in rows
+        if CONTROL in rows
     }
-    kinds = [kind for kind in KINDS if any(kind in found for found in gaps.values())]
+    found = [spec for by_spec in gaps.values() for spec in by_spec]
+    specs = [spec for spec in dict.fromkeys([*KINDS, *found]) if spec in found]
     lines = [
         [
             f"`{env_id}`",
-            f"{estimate('score', board[env_id][MEMORYLESS].runs):.1f}",
-            *(found.get(kind, "") for kind in kinds),
+            f"{estimate('score', board[env_id][CONTROL].runs):.1f}",
+            *(by_spec.get(spec, "") for spec in specs),
         ]
-        for env_id, found in gaps.items()
-        if found
+        for env_id, by_spec in gaps.items()
+        if by_spec
     ]
-    return markdown(["task", f"`{MEMORYLESS}`", *(f"`{kind}` minus that" for kind in kinds)], lines) if lines else ""
+    return markdown(["task", f"`{CONTROL}`", *(f"{_name(spec)} minus that" for spec in specs)], lines) if lines else ""
 
 
 def _suite_section(name: str, board: Board, games: int) -> list[str]:
@@ -108,7 +118,11 @@ def _suite_section(name: str, board: Board, games: int) -> list[str]:
     table = SuiteScores(name, chosen.scale, results).table()
     table.rows.sort(key=lambda row: -row["mean"].mean)
     smaller = [f"`{BELIEF}` had smaller budgets than the suite's, and sees the exact belief."] * (BELIEF in results)
-    return [f"## The suite {name}", table.to_markdown().rstrip(), *smaller]
+    zero = [
+        f"The zero of this scale is `{MEMORYLESS}`, which lacks one input that the memory models have: the last move. "
+        f"So a part of each score comes from that input, and not from memory. `{CONTROL}` has the input, and no state."
+    ] * (name == "memory-v0")
+    return [f"## The suite {name}", table.to_markdown().rstrip(), *zero, *smaller]
 
 
 def _headroom(env_id: str, rows: dict[str, Reference]) -> list[str]:
@@ -134,19 +148,23 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
         f"hunts of the test set, seed 0, on each task that it can play, rounded up to whole campaigns.{exceptions}",
         "- Brackets hold 95% intervals, and differences are paired hunt by hunt.\n"
         "- *Training* is the number of training seeds and the steps of each. Such a row is the mean of its seeds, "
-        "and its intervals cover both seeds and games.\n"
+        "and its intervals cover both seeds and games. *State floats* is how many numbers its memory model keeps.\n"
         f"- Times are processor time on one core ({processor()}), with the games played in batches. On a shared "
         "machine they vary about twofold between runs. A shipped policy's time is stored with its results, and is of "
         "this processor only if `scripts/shipped_policies.py --retime` ran here first.",
         "## What memory is worth",
     ]
     if gaps := _same_learner_gaps(board):
-        parts += ["The *same-learner gap* compares one trainer, at one budget, with a memory and without.", gaps]
+        parts += [
+            f"The *same-learner gap* is a memory model's score minus that of `{CONTROL}`, which has the same inputs, "
+            "trainer and budget, and no state.",
+            gaps,
+        ]
     if forgetting:
         parts += [f"![Mean score against the lag, for each campaign]({forgetting})"]
     parts += [
-        "The *headroom* is the score of the best agent that does not cheat, minus that of the best one that sees only "
-        "the latest observation. It compares different methods, so it holds more than memory.",
+        "The *headroom* is the score of the best agent that does not cheat, minus that of the best one that keeps no "
+        "state. It compares different methods, so it holds more than memory.",
         markdown(
             ["task", "best honest agent", "best with no memory", "headroom"], map(_headroom, board, board.values())
         ),
@@ -164,7 +182,7 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
 
 
 def _draw_learning(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
-    curves = {spec: row.curves for spec, row in rows.items() if _kind(spec) in KINDS}
+    curves = {spec: row.curves for spec, row in rows.items() if row.curves}
     draw_curves(axes, env_id, curves, {name: rows[name].runs[0].score.mean for name in _LEVELS if name in rows})
 
 
@@ -195,7 +213,7 @@ def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict
 
 def write_leaderboard(path: Path, board: Board, games: int, command: str) -> None:
     campaigns = {env_id: rows for env_id, rows in board.items() if task_rules(env_id).hunts and _curves_of(rows)}
-    trained = {env_id: rows for env_id, rows in board.items() if rows.keys() & set(KINDS)}
+    trained = {env_id: rows for env_id, rows in board.items() if any(row.curves for row in rows.values())}
     links = _picture(path, "forgetting", campaigns, _draw_forgetting), _picture(path, "curves", trained, _draw_learning)
     with replacing(path) as scratch:
         scratch.write_text(_page(board, games, command, *links), encoding="utf-8")

@@ -4,35 +4,51 @@ import math
 import os
 import zipfile
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Floats
 
-from ..evaluation.reports.tables import Column, Table, about
-from ..evaluation.statistics.intervals import Interval
+from ..evaluation.reports.tables import Column, Table, about, about_training, agent_columns, training_of
+from ..evaluation.statistics.intervals import Interval, t_quantile
 from ..evaluation.statistics.results import Result, estimate
 
-RESAMPLES = 20_000
 
+def _around(estimate: float, scores: Floats) -> Interval:
+    """For an estimate that varies as the mean of these [seed, task] scores does.
 
-def _interquartile_mean(scores: Floats) -> Floats:
-    """Over the last two axes, without the lowest and the highest quarter, rounded down."""
-    from scipy import stats
-
-    return stats.trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1)
+    Each task's variance takes its own t (Banerjee's interval). A bootstrap of three seeds covers only about 80%.
+    """
+    seeds, tasks = scores.shape
+    half = t_quantile(seeds - 1) * math.sqrt(scores.var(0, ddof=1).sum() / seeds) / tasks if seeds > 1 else math.inf
+    return Interval(float(estimate), float(estimate - half), float(estimate + half))
 
 
 def aggregates(scores: Floats) -> dict[str, Interval]:
-    """The "mean" and the "iqm" of [seed, task] scores. The bootstrap draws each task's seeds anew, not its games."""
-    seeds, tasks = scores.shape
-    resampled = scores[np.random.default_rng(0).integers(seeds, size=(RESAMPLES, seeds, tasks)), np.arange(tasks)]
-    found = {}
-    for name, aggregate in ("mean", lambda values: values.mean((-2, -1))), ("iqm", _interquartile_mean):
-        ends = np.percentile(aggregate(resampled), (2.5, 97.5)).tolist() if seeds > 1 else (-math.inf, math.inf)
-        found[name] = Interval(float(aggregate(scores)), *ends)
-    return found
+    """The "mean" and the "iqm" of [seed, task] scores. The intervals cover new training seeds on the same games."""
+    from scipy import stats
+
+    ordered, cut = np.sort(scores, axis=None), scores.size // 4
+    # A trimmed mean varies as the winsorised scores do, scaled up by the share that it keeps (Tukey and McLaughlin).
+    winsorised = scores.clip(ordered[cut], ordered[-cut - 1]) / (1 - 2 * cut / scores.size)
+    return {"mean": _around(scores.mean(), scores), "iqm": _around(stats.trim_mean(ordered, 0.25), winsorised)}
+
+
+def _whole_training(tasks: list[list[Result]]) -> dict[str, Any]:
+    """One seed's steps and time on all the tasks, and the largest network, since the inputs differ between tasks."""
+    each = [training for runs in tasks if (training := training_of(runs))]
+    if len(each) < len(tasks):
+        return {}
+    seconds = [training.seconds for training in each if training.seconds is not None]
+    whole = max(each, key=lambda training: training.parameters)._replace(
+        steps=sum(training.steps for training in each),
+        pretraining_steps=sum(training.pretraining_steps for training in each),
+        state_floats=max(training.state_floats for training in each),
+        seconds=sum(seconds) if len(seconds) == len(each) else None,
+    )
+    return about_training(whole, len(tasks[0]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,13 +78,18 @@ class SuiteScores:
         for name, scores in self.to_rliable().items():
             tasks = self.results[name]
             marked = about(max(tasks.values(), key=lambda runs: len(runs[0].caveat)))
-            row = {"suite": self.suite} | {key: marked[key] for key in ("agent", "label", "caveat", "training_seeds")}
+            shown = ("agent", "label", "caveat", "training_seeds", "observation", "actions")
+            row = {"suite": self.suite} | {key: marked[key] for key in shown if key in marked}
+            row |= _whole_training(list(tasks.values()))
             row |= aggregates(scores) | dict(zip(self.scale, scores.mean(0).tolist(), strict=True))
             rows.append(row | {f"{task}_score": estimate("score", tasks[task]) for task in self.scale})
         titles = {"mean": "mean", "iqm": "interquartile mean"}
         titles |= {task: task.removeprefix("Pursuit").removesuffix("-v0") for task in self.scale}
         columns = [Column("label", "agent"), *(Column(key, title, "z.2f") for key, title in titles.items())]
-        notes = ["Memoryless PPO scores 0 and lookahead 1. Intervals are a stratified bootstrap over training seeds."]
+        columns += agent_columns(rows)
+        notes = ["Memoryless PPO scores 0 and lookahead 1. Intervals are over training seeds."]
+        if any("training" in row for row in rows):
+            notes.append("Steps are summed over the tasks, and sizes are the largest.")
         if any(row["training_seeds"] == 1 for row in rows):
             notes.append("One seed, or none, gives no interval.")
         return Table(f"{self.suite}: normalised scores on the test set", columns, rows, notes)

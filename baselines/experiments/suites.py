@@ -10,9 +10,10 @@ from typing import Any
 from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 
-from ..agents.loader import name_of
+from ..agents.loader import name_of, resolved
 from ..agents.neural.kinds import KINDS
 from ..agents.neural.run_folder import RunFolder
+from ..agents.player import Player, check_one_model
 from ..evaluation.playing.jobs import Evaluation, play_agents
 from ..evaluation.playing.store import open_store
 from ..evaluation.playing.workers import Workers, open_workers
@@ -145,7 +146,7 @@ class Suite:
         named = {name_of(spec): spec for spec in specs}
         if not named or len(named) < len(specs):
             raise ValueError("give at least one agent, and no two with the same name")
-        results = {name: self._stored(name) for name in named}
+        results = {name: self._stored(name, spec) for name, spec in named.items()}
         to_play: dict[tuple[str, str], list[Evaluation]] = {}
         for name, spec in named.items():
             if not results[name]:
@@ -155,8 +156,13 @@ class Suite:
                 results[name][env_id] = runs
         return SuiteScores(self.name, self.scale, results)
 
-    def _stored(self, name: str) -> dict[str, list[Result]]:
-        if name.partition("(")[0] not in KINDS:
+    def files_of(self, specs: Iterable[str]) -> list[Path]:
+        """Those that these agents are read from, which no output may replace."""
+        played = [self._evaluations(spec, spec) for spec in specs if not self._stored(spec, spec)]
+        return [file for tasks in played for each in tasks.values() for one in each for file in one.player.files]
+
+    def _stored(self, name: str, spec: Any) -> dict[str, list[Result]]:
+        if not isinstance(spec, str) or resolved(spec)[0] not in KINDS:
             return {}
         found = {env_id: references(env_id, self.games).get(name, []) for env_id in self.budgets}
         if missing := [env_id for env_id, runs in found.items() if len(runs) < len(SEEDS)]:
@@ -167,24 +173,41 @@ class Suite:
         return found
 
     def _evaluations(self, name: str, spec: Any) -> dict[str, list[Evaluation]]:
-        about = trained_on(folder := Path(name).expanduser())
-        if about is None and RunFolder(folder).holds_a_run:
+        place, options = resolved(spec)
+        about = trained_on(folder := Path(place).expanduser()) if isinstance(place, str) else None
+        if about is None and isinstance(place, str) and RunFolder(folder).holds_a_run:
             raise ValueError(f"{name!r} is a run on one task: train it with `pursuit train --suite {self.name}`")
         evaluations = {}
         for env_id, budget in self.budgets.items():
             unfinished = f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`"
             if about and not ((run := RunFolder(folder / env_id)).holds_a_run and run.policies()):
                 raise ValueError(unfinished)
-            each = evaluations_of(folder / env_id if about else spec, env_id, self.games, TEST_SEED, name=name)
+            each = evaluations_of(
+                folder / env_id if about else place, env_id, self.games, TEST_SEED, {}, options, name=name
+            )
             if about:
                 policies = [evaluation.player.model.policy for evaluation in each]
                 if (most := max(policy.steps for policy in policies)) > budget:
                     raise ValueError(f"{name!r} took {most:,} steps on {env_id}, and the budget is {budget:,}")
                 short = any(policy.steps + policy.curve[0, 0] <= budget for policy in policies)  # by a whole rollout
-                if short or [policy.seed for policy in policies] != about["seeds"]:
+                seeds = [options["training_seed"]] if "training_seed" in options else about["seeds"]
+                if short or [policy.seed for policy in policies] != seeds:
                     raise ValueError(unfinished)
             evaluations[env_id] = each
+        if about:
+            check_one_model(
+                [
+                    (str(folder / env_id), _model_of(one.player), None)
+                    for env_id, each in evaluations.items()
+                    for one in each
+                ]
+            )
         return evaluations
+
+
+def _model_of(player: Player) -> tuple[str, ...]:
+    """What must be the same on every task. The number of parameters is not, since the inputs differ."""
+    return *player.kind, str(player.model.policy.weights["layers.0.bias"].shape)
 
 
 def suite(name: str = "memory-v0") -> Suite:

@@ -190,3 +190,16 @@ def test_a_paired_win_rate_covers_the_truth_however_rarely_the_agents_disagree(o
     found = [interval(draw < only_first, draw > 1 - only_second) for draw in draws]
     assert np.mean([low <= only_first - only_second <= high for _, low, high in found]) > 0.93
     assert all(-1 <= low < high <= 1 for _, low, high in found)
+
+
+@pytest.mark.parametrize("observation", ["features", "inputs"])
+def test_a_plain_off_policy_model_plays_with_no_warning(observation, tmp_path, no_warnings):
+    options = BEST | {"observation": observation}
+    envs = make_vec_env("Pursuit-v0", 2, **options)
+    (model := DQN("MlpPolicy", envs, buffer_size=100).learn(32)).save(path := tmp_path / "dqn.zip")
+    live = games_of(baselines.evaluate(model, games=20, env_options=options))
+    for agent in path, DQN.load(path), DQN.load(path, env=envs):
+        assert games_of(baselines.evaluate(agent, games=20, env_options=options)) == live
+    DQN("MlpPolicy", VecNormalize(envs), buffer_size=100).learn(64).save(path)
+    with pytest.raises(ValueError, match="normalize="):
+        baselines.evaluate(path, games=20)

@@ -17,13 +17,12 @@ def test_the_leaderboard_agrees_with_evaluate_and_resumes(tmp_path, monkeypatch,
     words += [f"--out={page}", f"--cache={tmp_path}"]
     assert main(words) == 0
     text = page.read_text(encoding="utf-8")
-    lstm, plain = (
-        baselines.references(TASK, 200).get(name)
-        or [baselines.evaluate(name, TASK, games=200, agent_options={"training_seed": seed}) for seed in (1, 2, 3)]
-        for name in ("ppo-lstm", "ppo")
-    )
-    gap = f"{baselines.compare(lstm, plain).score:+.1f}"
-    assert text.count(f"| {gap} |") == 2  # the same-learner gap, and the headroom
+    stored = baselines.references(TASK, 200)
+    controls = [stored[name] for name in ("ppo", "ppo-stateless") if name in stored]
+    gaps = [baselines.compare(stored["ppo-lstm"], control).score for control in controls]
+    headroom, _, same_learner = text.partition("The *headroom*")[::-1]
+    assert f"| {min(gaps):+.1f} |" in headroom
+    assert f"| {gaps[1]:+.1f} |" in same_learner if "ppo-stateless" in stored else "same-learner" not in text
     assert f"| `cpfams` | {baselines.evaluate('cpfams', TASK, games=200).score:.1f} |" in text
     assert "`oracle` (cheats)" in text
     assert (tmp_path / "images/board-curves.png").read_bytes().startswith(b"\x89PNG")

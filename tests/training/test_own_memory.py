@@ -16,7 +16,6 @@ from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.evaluation.statistics.results import estimate
 from baselines.experiments import suites
-from baselines.experiments.suite_scores import aggregates
 
 CELLS = """
 import torch
@@ -173,11 +172,3 @@ def test_a_suite_is_trained_resumed_and_scored(tmp_path, monkeypatch, capsys):
     train(out="mine/PursuitNoisy-v0", resume=True, steps=96)
     with pytest.raises(ValueError, match="the budget is 64"):
         small.evaluate(["mine"])
-
-
-def test_the_aggregates():
-    scores = np.array([[0.0, 1, 2, 90], [0, 1, 4, 90], [0, 1, 6, 90]])
-    mean, iqm = aggregates(scores).values()
-    # Only the third task varies. One resample in 27 has its lowest seed three times, which is more than 2.5%.
-    assert mean == pytest.approx((95 / 4, 93 / 4, 97 / 4))
-    assert iqm == pytest.approx((2.5, 1.5, 3.5))

@@ -17,7 +17,8 @@ from pursuit_env.observations import checked_kinds, holds_belief
 from pursuit_env.vector import env_bytes
 from pursuit_env.version import __version__
 
-from ...agents.player import Player, options_of
+from ...agents.fleets.base import Fleet
+from ...agents.player import Player, check_one_model, options_of
 from ..statistics.results import Result
 from .env_games import slot_count
 from .loop import Played, Watcher, play
@@ -140,6 +141,10 @@ def _result(evaluation: Evaluation, played: Played) -> Result:
         lags=hunts["lag"].astype(np.int64),
         seed=evaluation.seed,
         training_seed=player.training_seed,
+        training=player.training,
+        _kind=player.kind,
+        _identity=player.identity,
+        played_on=None if player.is_native or isinstance(player.model, Fleet) else (player.observation, player.actions),
         wipe_every=player.wipe_every,
         n_attackers=player.attackers,
         measures=played.watched,
@@ -185,6 +190,8 @@ def play_agents(
     progress: Callable[[int], Any] | None = None,
 ) -> Iterator[tuple[Name, list[Result]]]:
     """Give each agent's results as soon as all its evaluations are finished. `progress` gets each job's hunts."""
+    for players in ([evaluation.player for evaluation in evaluations] for evaluations in agents.values()):
+        check_one_model([(player.name, player.kind, player.training) for player in players])
     names = {evaluation: name for name, evaluations in agents.items() for evaluation in evaluations}
     jobs: dict[Evaluation, dict[int, Played]] = {evaluation: {} for evaluation in names}
     for evaluation, first, played in _finished_jobs(names, workers, store):

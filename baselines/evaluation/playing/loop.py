@@ -16,6 +16,7 @@ from ...agents.fleets.base import Fleet
 from ...agents.importing import blaming
 from ...agents.player import Player
 from ...agents.sb3_models import takes_masks
+from ...agents.users_modules import switch_to
 from .env_games import EnvGames
 from .games import Games, NativeGames
 from .randomness import seeded_globals
@@ -53,7 +54,7 @@ def _check_fit(player: Player, games: Any) -> None:
     """A policy with 121 offsets would otherwise play them as cells, and lose in silence."""
     hint = (
         f"Here observation={player.observation!r} "
-        f"and actions={player.interface.get('actions', 'cell')!r}: "
+        f"and actions={player.actions!r}: "
         "give the env options that it was trained with, and any wrap"
     )
     offered = getattr(games.action_space, "n", 0)
@@ -139,6 +140,8 @@ def play(player: Player, seeds: Seeds, watcher: Watcher | None = None) -> Played
         else:
             context.enter_context(blaming(f"the agent {player.name!r}"))
             context.enter_context(seeded_globals(int(seeds[0])))
+            if player.home:
+                switch_to(player.home)
         games = open_games(player, seeds)
         context.callback(games.close)
         played = decisions(player, games)

@@ -25,7 +25,8 @@ def write_csv(path: str | os.PathLike[str], agents: Iterable[list[Result]]) -> N
         for result, several in results:
             hunts, blanks = result._rules.hunts, ("",) * len(CAMPAIGN_COLUMNS) * has_campaigns
             options = json.dumps(result.env_options, sort_keys=True, ensure_ascii=False, default=plain_value)
-            name = f"{result.agent} seed {result.training_seed}" if several else result.agent
+            name = result.agent + " (unfinished)" * ("unfinished" in result.caveat.split(", "))
+            name += f" seed {result.training_seed}" * several
             shared = as_text(result.env_id), options, __version__, as_text(name)
             for game, values in enumerate(zip(result.seeds, result.outcomes, result.scores, result.steps, strict=True)):
                 writer.writerow(

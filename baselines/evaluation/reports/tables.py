@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from pursuit_env.tasks import rule_options
 from pursuit_env.version import __version__
 
-from ..statistics.comparison import label_of
+from ...agents.neural.policy_file import Training
+from ..statistics.comparison import label_of, stated_label
 from ..statistics.intervals import Interval
 from ..statistics.results import Result, Results, check_same_hunts, estimate, hunts_differ, runs_of
 from .text import aligned, as_latex, as_markdown, markdown, one_line, plain_value
@@ -22,6 +23,7 @@ class Column(NamedTuple):
     title: str
     spec: str = ""  # the format of its numbers; with none, it holds text
     scale: float = 1  # 100 for percentages
+    otherwise: str = ""  # the key of the words that stand in an empty cell
 
 
 def _as_json(records: list[dict[str, Any]]) -> str:
@@ -38,15 +40,17 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
     def _cells(self, words: Any, figures: Any = str) -> list[list[str]]:
-        def cell(value: Any, column: Column) -> str:
-            if value is None or not column.spec:
-                return words("" if value is None else str(value))
+        def cell(row: dict[str, Any], column: Column) -> str:
+            if (value := row.get(column.key)) is None:
+                return words(row.get(column.otherwise) or "")
+            if not column.spec:
+                return words(str(value))
             if isinstance(value, Interval):
                 scaled = Interval(*(column.scale * end for end in value))
                 return figures(format(scaled if math.isfinite(scaled.high) else scaled.mean, column.spec))
             return figures(format(column.scale * value, column.spec))
 
-        lines = [[cell(row.get(column.key), column) for column in self.columns] for row in self.rows]
+        lines = [[cell(row, column) for column in self.columns] for row in self.rows]
         return [[words(column.title) for column in self.columns], *lines]
 
     def to_text(self) -> str:
@@ -121,9 +125,48 @@ def formatted(tables: Sequence[Table], name: str) -> str:
     return "\n\n".join(getattr(each, f"to_{name}")().rstrip() for each in tables)
 
 
+def about_training(training: Training, seeds: int) -> dict[str, Any]:
+    """The steps are of each training seed, and count any pretraining."""
+    steps = training.steps + training.pretraining_steps
+    return {
+        "training": f"{seeds} × {steps:,}",
+        "training_steps": steps,
+        "pretraining_steps": training.pretraining_steps,
+        "parameters": training.parameters,
+        "state_floats": training.state_floats,
+        "training_seconds": training.seconds,
+        "learner": training.learner,
+    }
+
+
+def training_of(runs: list[Result]) -> Training | None:
+    """That of a mean training seed."""
+    if (training := runs[0].training) is None:
+        return None
+    seconds = [run.training.seconds for run in runs if run.training and run.training.seconds is not None]
+    return training._replace(seconds=sum(seconds) / len(seconds) if seconds else None)
+
+
+def agent_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
+    """Those that say what the agents are, where any row has them."""
+    columns = [
+        Column("training", "seeds × steps"),
+        Column("parameters", "parameters", ","),
+        Column("state_floats", "state floats", ","),
+        Column("observation", "observation"),
+        Column("actions", "actions"),
+    ]
+    return [column for column in columns if any(column.key in row for row in rows)]
+
+
 def about(runs: list[Result]) -> dict[str, Any]:
     """What a row says of its agent and its method."""
-    first = runs[0]
+    first, details = runs[0], {}
+    if training := training_of(runs):
+        details = about_training(training, len(runs))
+    if first.played_on:
+        kinds, actions = first.played_on
+        details |= {"observation": kinds if isinstance(kinds, str) else ", ".join(kinds), "actions": actions}
     return {
         "agent": first.agent,
         "label": label_of(runs),
@@ -134,6 +177,7 @@ def about(runs: list[Result]) -> dict[str, Any]:
         "task": first.task,
         "games": len(first.scores),
         "seed": first.seed,
+        **details,
     }
 
 
@@ -158,14 +202,20 @@ def table(results: Iterable[Results], reference: Results | None = None) -> Table
         check_same_hunts(runs)
         row = about(runs) | {measure: estimate(measure, runs) for measure in ("win_rate", "sunk_rate", "score")}
         if theirs:
-            paired = runs != theirs and not hunts_differ(runs[0], theirs[0])
-            row |= {"reference": theirs[0].agent, "difference": estimate("score", runs, theirs) if paired else None}
+            reason = hunts_differ(runs[0], theirs[0])
+            difference = None if reason or runs == theirs else estimate("score", runs, theirs)
+            row |= {"reference": theirs[0].agent, "difference": difference}
+            if reason:
+                row["unpaired"] = "other hunts"
+                notes.append(f"{runs[0].agent} played other hunts than {theirs[0].agent}, so is not paired: {reason}.")
         if len(runs) > 1:
             by_seed = (
                 f"seed {run.training_seed} " * (run.training_seed is not None) + f"{run.score.mean:.1f}" for run in runs
             )
             notes.append(f"{runs[0].agent} by training seed: {', '.join(by_seed)}.")
         rows.append(row)
+    if theirs and theirs not in agents and (theirs[0].training or theirs[0].caveat or len(theirs) > 1):
+        notes.append(f"Differences are from {stated_label(theirs)}.")
     if theirs and all(hunts_differ(runs[0], theirs[0]) for runs in agents):
         check_same_hunts([agents[0][0], theirs[0]])
     method = [Column("task", "task"), Column("games", "games", ","), Column("seed", "seed", "d")]
@@ -175,6 +225,7 @@ def table(results: Iterable[Results], reference: Results | None = None) -> Table
         Column("win_rate", "wins %", ".1f", 100),
         Column("sunk_rate", "sunk %", ".1f", 100),
         Column("score", "mean score", ".1f"),
-        *([Column("difference", f"paired, minus {theirs[0].agent}", "+.1f")] if theirs else []),
+        *([Column("difference", f"paired, minus {theirs[0].agent}", "+.1f", 1, "unpaired")] if theirs else []),
+        *agent_columns(rows),
     ]
     return Table(caption_of(rows), columns, rows, notes)

@@ -17,6 +17,16 @@ _LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}",
     '"': r"\texttt{\char34}",
 }  # fmt: skip
+# pdflatex reads accented Latin letters, but not these.
+_SYMBOLS = {
+    "α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "varepsilon", "ϵ": "epsilon", "ζ": "zeta", "η": "eta",
+    "θ": "theta", "ι": "iota", "κ": "kappa", "λ": "lambda", "μ": "mu", "µ": "mu", "ν": "nu", "ξ": "xi", "π": "pi",
+    "ρ": "rho", "σ": "sigma", "τ": "tau", "υ": "upsilon", "φ": "varphi", "ϕ": "phi", "χ": "chi", "ψ": "psi",
+    "ω": "omega", "Γ": "Gamma", "Δ": "Delta", "Θ": "Theta", "Λ": "Lambda", "Ξ": "Xi", "Π": "Pi", "Σ": "Sigma",
+    "Φ": "Phi", "Ψ": "Psi", "Ω": "Omega", "×": "times", "±": "pm", "≤": "le", "≥": "ge", "≈": "approx", "∞": "infty",
+    "→": "to",
+}  # fmt: skip
+_LATEX |= {letter: f"$\\{name}$" for letter, name in _SYMBOLS.items()} | {"−": "$-$"}
 
 
 def percent(share: Interval, sign: str = "") -> str:

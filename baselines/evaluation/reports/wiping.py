@@ -7,7 +7,7 @@ from typing import Any
 from ..protocol import evaluate
 from ..statistics.results import Result, estimate, runs_of
 from .plots import COLOURS, draw_intervals, figure
-from .tables import Column, Table, about, caption_of
+from .tables import Column, Table, about, agent_columns, caption_of
 
 
 def wipe_table(agents: Iterable[Sequence[list[Result]]], plot: str | os.PathLike[str] | None = None) -> Table:
@@ -44,7 +44,7 @@ def wipe_table(agents: Iterable[Sequence[list[Result]]], plot: str | os.PathLike
         Column("difference", "paired, minus never", "+.1f"),
     ]
     rows = [row for curve in curves for row in curve]
-    return Table(f"Memory wipes on {caption_of(rows)}", columns, rows)
+    return Table(f"Memory wipes on {caption_of(rows)}", columns + agent_columns(rows), rows)
 
 
 def wipe_curve(

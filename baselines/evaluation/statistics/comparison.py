@@ -31,6 +31,15 @@ def label_of(agent: Results) -> str:
     return marked.label + f" ({len(runs)} training seeds)" * (len(runs) > 1)
 
 
+def stated_label(agent: Results) -> str:
+    """With a trained agent's seeds and steps, for where no column has them."""
+    runs = runs_of(agent)
+    if (training := runs[0].training) is None:
+        return label_of(runs)
+    seeds, steps = f"{len(runs)} training seed{'s' * (len(runs) > 1)}", training.steps + training.pretraining_steps
+    return f"{max(runs, key=lambda result: len(result.caveat)).label} ({seeds} of {steps:,} steps)"
+
+
 def compare(first: Results, second: Results) -> Comparison:
     """The paired difference of two agents on the same hunts.
 
@@ -39,4 +48,4 @@ def compare(first: Results, second: Results) -> Comparison:
     check_same_hunts(results := runs_of(first) + runs_of(second))
     score, wins = (estimate(measure, first, second) for measure in ("score", "win_rate"))
     changed = next((result.task for result in results if result.task != result.env_id), "")
-    return Comparison(label_of(first), label_of(second), len(results[0].seeds), score, wins, changed)
+    return Comparison(stated_label(first), stated_label(second), len(results[0].seeds), score, wins, changed)

@@ -84,12 +84,17 @@ def _by_episode(values: Floats, counted: Flags) -> Floats:
 
 
 def interval(
-    values: ArrayLike, minus: ArrayLike | None = None, *, hunts: int = 1, where: Flags | None = None
+    values: ArrayLike,
+    minus: ArrayLike | None = None,
+    *,
+    hunts: int = 1,
+    where: Flags | None = None,
+    same_seeds: bool = False,
 ) -> Interval:
     """The mean of values by hunt, or by [training seed, hunt], or its paired difference over the hunts of both.
 
     Each `hunts` in a row are one episode, and episodes are the independent units. `where` picks some of the hunts.
-    Booleans make a rate.
+    With `same_seeds`, each row of one side pairs with that of the other. Booleans make a rate.
     """
     given = [np.atleast_2d(side) for side in (values, minus) if side is not None]
     given = [side[:, : min(other.shape[1] for other in given)] for side in given]
@@ -97,12 +102,13 @@ def interval(
     episodes = (
         given if hunts == 1 and where is None else [_by_episode(side, counted.reshape(-1, hunts)) for side in given]
     )
-    by_t = mean_interval(*episodes)
+    by_t = mean_interval(episodes[0].astype(float) - episodes[1]) if same_seeds else mean_interval(*episodes)
     if any(side.dtype != np.bool_ for side in given):
         return by_t
-    first, *second = (side.mean(0)[counted] for side in given)
+    first, *second = (side[:, counted] if same_seeds else side.mean(0)[counted] for side in given)
     if second:
-        rate = _tango(float(np.mean(first * (1 - second[0]))), float(np.mean(second[0] * (1 - first))), len(first))
+        only_first, only_second = np.mean(first * (1 - second[0])), np.mean(second[0] * (1 - first))
+        rate = _tango(float(only_first), float(only_second), first.shape[-1])
     else:
         rate = _wilson(float(first.mean()), len(first))
     if hunts == 1 and all(len(side) == 1 for side in given):

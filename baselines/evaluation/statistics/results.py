@@ -11,13 +11,18 @@ from pursuit_env.game.arrays import Flags, Ints
 from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import rule_options
 
+from ...agents.neural.policy_file import Training
+from ...agents.player import check_one_model, training_marks
 from ..reports.text import short_text
 from .intervals import Interval, interval
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """One entry a hunt in each array. `env.reset(seed=result.seeds[i])` starts hunt `i` again, or its campaign."""
+    """One entry a hunt in each array. `env.reset(seed=result.seeds[i])` starts hunt `i` again, or its campaign.
+
+    For a JAX env, make the key with `pursuit_env.jax.key(seed)`, since JAX's own function drops a seed's high bits.
+    """
 
     agent: str
     env_id: str
@@ -36,6 +41,10 @@ class Result:
     wipe_every: int | None = None
     n_attackers: int | None = None  # of a fleet
     measures: dict[str, NDArray[Any]] = field(default_factory=dict)  # further ones, such as a sweep's distance
+    training: Training | None = None  # of an agent from `pursuit train`
+    played_on: tuple[Any, str] | None = None  # the kinds of observation and of actions that a user's agent was given
+    _kind: tuple[str, ...] = field(default=(), repr=False)  # this and the next are the player's
+    _identity: str = field(default="", repr=False)
 
     @property
     def wins(self) -> Flags:
@@ -66,7 +75,8 @@ class Result:
     @property
     def caveat(self) -> str:
         """Any warning that a table should carry."""
-        return ", ".join(filter(None, ["cheats" * self.cheats, self._caveat]))
+        marks = [mark for mark in training_marks(self.training) if mark not in self._caveat.split(", ")]
+        return ", ".join(filter(None, ["cheats" * self.cheats, self._caveat, *marks]))
 
     @property
     def label(self) -> str:
@@ -80,9 +90,10 @@ class Result:
         return f"{self.env_id} with {shown}" if shown else self.env_id
 
     def __repr__(self) -> str:
+        given = ". It played on observation={!r} and actions={!r}".format(*self.played_on) if self.played_on else ""
         return (
             f"{self.label} on {self.task}, {len(self.scores):,} games: score {self.score:.1f}, "
-            f"wins {self.win_rate:.1%}, sunk {self.sunk_rate:.1%} (95% intervals)"
+            f"wins {self.win_rate:.1%}, sunk {self.sunk_rate:.1%} (95% intervals){given}"
         )
 
 
@@ -103,6 +114,7 @@ def runs_of(agent: Results) -> list[Result]:
         raise TypeError(f"expected a result of evaluate, or a list of them, not {agent!r}")
     if not runs:
         raise ValueError("an agent needs at least one result")
+    check_one_model([(run.label, (str(run.wipe_every), *(run._kind or [run.agent])), run.training) for run in runs])
     return runs
 
 
@@ -126,7 +138,15 @@ def values_of(measure: str, agent: Results) -> NDArray[Any]:
     return np.array([read(result) for result in runs_of(agent)])
 
 
+def _policies(agent: Results) -> list[tuple[str, int | None]]:
+    return [(run._identity or run.agent, run.training_seed) for run in runs_of(agent)]
+
+
 def estimate(measure: str, agent: Results, minus: Results | None = None, where: Flags | None = None) -> Interval:
-    """A measure's mean, or its paired difference over the hunts that both agents played."""
+    """A measure's mean, or its paired difference over the hunts that both agents played.
+
+    If both sides are the same policies, as with and without wipes, the training seeds are paired too.
+    """
     sides = [values_of(measure, side) for side in (agent, minus) if side is not None]
-    return interval(*sides, hunts=runs_of(agent)[0]._rules.hunts or 1, where=where)
+    same_seeds = minus is not None and _policies(agent) == _policies(minus)
+    return interval(*sides, hunts=runs_of(agent)[0]._rules.hunts or 1, where=where, same_seeds=same_seeds)
