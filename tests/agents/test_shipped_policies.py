@@ -89,10 +89,11 @@ def test_an_old_policy_fits_only_the_default_of_a_later_option():
         baselines.make("ppo", gym.make("PursuitCampaign2-v0"), policy=file, transfer=True)
 
 
-def test_the_default_comparison_has_ppo_and_needs_no_torch():
-    code = "import sys; sys.modules['torch'] = None; from baselines.cli import main; main(['benchmark', '--games=5'])"
-    code += "; main(['benchmark', '--games=5', '--env=PursuitNoisy-v0', '--agents=ppo-lstm,ppo-belief'])"
-    printed = python("-c", code)
+def test_the_default_comparison_has_ppo_and_needs_no_torch(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    words = "-m", "baselines", "benchmark", "--games=5"
+    printed = python(*words, cwd=tmp_path)
+    printed += python(*words, "--env=PursuitNoisy-v0", "--agents=ppo-lstm,ppo-belief", cwd=tmp_path)
     assert all(f"\n{name} " in printed for name in ("ppo", "ppo-lstm", "ppo-belief"))
 
 

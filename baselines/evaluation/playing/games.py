@@ -40,7 +40,7 @@ class Games(ABC):
     action_space: Any
 
     def __init__(self, rules: Rules, seeds: Seeds, slots: int) -> None:
-        self.rules, self.seeds, self.hunts_each = rules, seeds, rules.hunts or 1
+        self.rules, self.seeds, self.hunts_each = rules, seeds, rules.episode_hunts
         self.hunts = np.zeros(len(seeds) * self.hunts_each, HUNT)  # as they ended, episode by episode
         self.entries = np.arange(slots) * self.hunts_each  # the hunt that each slot is playing
         self.counted = np.ones(slots, np.bool_)  # False where a slot's decision belongs to none of the episodes
@@ -51,7 +51,7 @@ class Games(ABC):
     def note_step(self, step: Step) -> None:
         """A step of every slot. One whose episode is then over stops counting."""
         self.steps += 1
-        self._end_hunts(step[6], step[5], step[7])
+        self._end_hunts(step.outcomes, step.scores, step.lags)
 
     def _end_hunts(self, outcomes: Ints, scores: Ints, lags: Ints) -> None:
         _note_hunts(outcomes, scores, lags, self.hunts_each, self.hunts, self.entries, self.steps, self.counted)
@@ -84,4 +84,4 @@ class NativeGames(Games):
 
     def step(self, actions: Any) -> None:
         self.note_step(step := self._batch.step(actions))
-        self.observations, self.starts = step[1], self._no_starts
+        self.observations, self.starts = step.views, self._no_starts

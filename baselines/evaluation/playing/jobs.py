@@ -61,7 +61,7 @@ class Evaluation:
 
     @property
     def hunts_each(self) -> int:
-        return self.player.rules.hunts or 1
+        return self.player.rules.episode_hunts
 
     @property
     def episodes(self) -> int:

@@ -9,7 +9,6 @@ from pursuit_env import PursuitEnv, PursuitVectorEnv
 from pursuit_env.game.arrays import Flags, Seeds
 from pursuit_env.game.leg import OUTCOMES
 from pursuit_env.game.rules import Rules
-from pursuit_env.game.stepping import RESTARTED
 
 from .games import Games
 
@@ -90,7 +89,7 @@ class QueuedEnvs(PursuitVectorEnv):
         """SB3's step."""
         observations, finals, step = super()._step_with_finals(actions)
         self.queue.note_step(step)
-        if (ended := step[4][RESTARTED]).any():
+        if (ended := step.restarted).any():
             observations = self.reset(options={"reset_mask": ended})[0]
         return observations, finals, step
 

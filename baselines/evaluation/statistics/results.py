@@ -149,4 +149,4 @@ def estimate(measure: str, agent: Results, minus: Results | None = None, where: 
     """
     sides = [values_of(measure, side) for side in (agent, minus) if side is not None]
     same_seeds = minus is not None and _policies(agent) == _policies(minus)
-    return interval(*sides, hunts=runs_of(agent)[0]._rules.hunts or 1, where=where, same_seeds=same_seeds)
+    return interval(*sides, hunts=runs_of(agent)[0]._rules.episode_hunts, where=where, same_seeds=same_seeds)
