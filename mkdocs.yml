@@ -47,6 +47,8 @@ nav:
           - reference/tasks/PursuitCampaign2-v0.md
           - reference/tasks/PursuitCampaign4-v0.md
           - reference/tasks/PursuitCampaign32-v0.md
+          - reference/tasks/PursuitLoad-v0.md
+          - reference/tasks/PursuitEvidence-v0.md
       - reference/rules.md
       - reference/environment.md
       - reference/belief.md

@@ -16,10 +16,17 @@ CASES = {
         "envs = gym.make_vec('PursuitIslands-v0', 64, size=256); envs.reset(seed=0)\n"
         "for _ in range(20): envs.step(envs.action_space.sample())"
     ),
+    **{
+        f"CPFAMS in 8 campaigns of {hunts:,} hunts of {env_id}": (
+            f"baselines.evaluate('cpfams', {env_id!r}, games={8 * hunts}, seed=1, env_options={{'hunts': {hunts}}})"
+        )
+        for env_id in ("PursuitLoad-v0", "PursuitEvidence-v0")
+        for hunts in (1000, 10_000)
+    },
 }
 PROGRAM = """
 import resource, time, gymnasium as gym, baselines
-baselines.evaluate('cpfams', games=1)
+baselines.evaluate('cpfams', games=1), baselines.evaluate('cpfams', 'PursuitEvidence-v0', games=1)
 began = time.process_time()
 {}
 print(f"{{time.process_time() - began:.2f}} | {{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f}}")
@@ -32,7 +39,7 @@ def measure(code: str) -> str:
     ).stdout
 
 
-measure(list(CASES.values())[-1])  # warms numba's cache
+measure(CASES["64 envs on generated 256×256 maps, 20 steps"])  # warms numba's cache
 print("| work | seconds | the process's peak MB |\n| --- | --- | --- |")
 for name, code in CASES.items():
     print(f"| {name} | {measure(code).strip()} |", flush=True)

@@ -190,8 +190,9 @@ def rows() -> Iterator[Row]:
     yield Row("steps on two threads, 16,384 envs", two, "steps on one", one, clock=time.perf_counter)
     one, two = (make(vector, "Pursuit-v0", 1024, observation="belief", threads=threads) for threads in (1, 2))
     yield Row("belief steps on two threads, 1,024 envs", two, "belief steps on one", one, 1.6, clock=time.perf_counter)
-    campaign, murky = (make(vector, env_id, 1024) for env_id in ("PursuitCampaign32-v0", "PursuitMurky-v0"))
-    yield Row("Campaign32 make_vec steps, 1,024 envs", campaign, "Murky make_vec steps", murky, 0.6)
+    murky = "Murky make_vec steps", make(vector, "PursuitMurky-v0", 1024)
+    for name, floor in ("Campaign32", 0.6), ("Load", 0.5), ("Evidence", 0.5):
+        yield Row(f"{name} make_vec steps, 1,024 envs", make(vector, f"Pursuit{name}-v0", 1024), *murky, floor)
     yield Row("CPFAMS games", cpfams_games, *cartpole, 0.1)
     yield Row("exact belief updates", belief_updates, *cartpole, 0.35)
     start = "import gymnasium as g, pursuit_env; e = g.make('Pursuit-v0'); e.reset(seed=0); e.step(0)"

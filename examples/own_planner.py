@@ -21,7 +21,7 @@ class Memory:
 
     def __init__(self):
         self.particles, self.action = None, None
-        self.hideouts = {}  # in a campaign, each boat's latest report
+        self.boat, self.reports = 0, {}  # in a campaign, the boat being hunted, and the squares reported for each
 
 
 class Planner:
@@ -45,10 +45,12 @@ class Planner:
 
     def observe(self, memory, observation):
         boat, reported, row, col = observation[4:8].tolist() if self.is_campaign else (0, 0, 0, 0)
-        if reported:  # a campaign's next hunt has begun
-            memory.hideouts[reported] = row, col
-        if reported or memory.particles is None:
-            memory.particles = self.model.start(observation, n=PARTICLES, hideout=memory.hideouts.get(boat))
+        if reported or memory.particles is None:  # a hunt begins
+            memory.reports.pop(memory.boat, None)  # the last hunt's boat has moved
+            memory.boat, earlier = boat, memory.reports.get(boat, [])
+            memory.particles = self.model.start(observation, n=PARTICLES, reports=earlier)
+            if reported:
+                memory.reports.setdefault(reported, []).append((row, col))
         else:
             memory.particles = self.update(memory.particles, memory.action, observation)
 

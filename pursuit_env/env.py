@@ -66,12 +66,14 @@ class PursuitEnv(gym.Env[Any, Any]):
         With `boats`, an episode is many hunts. The sensors gain the boat being hunted and a *report*: the boat just
         hunted, and the row and column on which its next hunt starts. It is only in a hunt's first observation, which
         the step that ends the hunt before gives, with `hunt_score`, `hunt_outcome` and `hunt_lag` in its info.
-        The campaign's `score` is the mean of its hunts'.
+        The campaign's `score` is the mean of its hunts'. Only boats 1 to `at_sea` take part, and the same one is hunted
+        `streak` times running; given a list for either, each campaign draws an entry. With `blur`, a report is of any
+        boat at sea, and its square is scattered about the hideout with that standard deviation.
 
     Game options:
         `layout`, `keep_largest_pool`, `fuel`, `start`, `target`, `sonar_range`, `detection`, `detection_decay`,
-        `false_contact`, `collisions`, `boats` and `hunts`; with `layout="islands"`, also `size`, `land` and
-        `map_seeds`. See docs/reference/rules.md.
+        `false_contact`, `collisions`, `boats`, `hunts`, `at_sea`, `streak` and `blur`; with `layout="islands"`, also
+        `size`, `land` and `map_seeds`. See docs/reference/rules.md.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012

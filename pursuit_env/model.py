@@ -9,7 +9,7 @@ from .game import checks
 from .game.actions import checked_action
 from .game.arrays import Flags, Floats, Ints
 from .game.batch import Batch, GameOverError, checked_cell
-from .game.belief.tracker import UNKNOWN, Tracker, checked_views
+from .game.belief.tracker import Tracker, checked_views
 from .game.leg import GAME, UNPINNED
 from .game.queries import fill_cells, fill_likelihoods, fill_route_lengths, land_of, route_squares
 from .game.random_streams import seed_word
@@ -48,26 +48,34 @@ class Model:
         return self._chart.land.copy()
 
     @overload
-    def start(self, observation: Any = None, n: None = None, *, hideout: Square | None = None) -> State: ...
+    def start(
+        self, observation: Any = None, n: None = None, *, hideout: Square | None = None, reports: Any = ()
+    ) -> State: ...
 
     @overload
-    def start(self, observation: Any = None, n: int = ..., *, hideout: Square | None = None) -> States: ...
+    def start(
+        self, observation: Any = None, n: int = ..., *, hideout: Square | None = None, reports: Any = ()
+    ) -> States: ...
 
-    def start(self, observation: Any = None, n: int | None = None, *, hideout: Square | None = None) -> State | States:
+    def start(
+        self, observation: Any = None, n: int | None = None, *, hideout: Square | None = None, reports: Any = ()
+    ) -> State | States:
         """Draw a starting state, or a batch of `n`; given a hunt's first sensor observation, ones that agree with it.
 
-        The target starts where that observation's own report puts its boat, or else on `hideout`, an earlier report's
-        square, or else anywhere.
+        In a campaign, the target is drawn from the exact posterior of the reports on its boat's present hideout: the
+        observation's own, if it is of that boat, and the squares of the earlier `reports`. `hideout` is a square on
+        which the target is known to start, unless the observation reports another exactly.
         """
         batch, size = self._batch, 1 if n is None else checks.whole_number("n", n, 1)
         checks.fits_in_memory(f"{size:,} states", size * (STATE_BYTES + 8 * (batch.rules.boats or 0)))
-        if observation is None and hideout is not None:
-            raise ValueError("a hideout needs the hunt's first observation too")
+        if observation is None and (hideout is not None or len(reports)):
+            raise ValueError("a hideout or reports need the hunt's first observation too")
         batch.start(_FIRST_SLOT, self._random.random_raw(1))
-        pins = (UNPINNED, UNPINNED, UNPINNED) if observation is None else self._pins(observation, hideout)
+        attacker = UNPINNED if observation is None else self._follow(observation)
         chart = self._chart_of(batch.atlas if observation is None else self._tracker.atlas)
+        targets = np.full(size, UNPINNED) if observation is None else self._targets(attacker, size, hideout, reports)
         games, fields, campaigns = np.zeros(size, GAME), blank_fields(size), batch.campaigns
-        start_states(chart.record, chart.atlas, self._seed(), pins, games, fields)
+        start_states(chart.record, chart.atlas, self._seed(), attacker, targets, games, fields)
         if campaigns is not None:
             progress, hideouts = campaigns = campaigns[0].repeat(size), campaigns[1].repeat(size, 0)
             if observation is not None:
@@ -77,19 +85,33 @@ class Model:
         states = States._of(fields, games, chart, campaigns)
         return states._state(0) if n is None else states
 
-    def _pins(self, observation: Any, hideout: Square | None) -> tuple[int, int, int]:
-        """Give a hunt's first observation to the tracker, and say which cells it pins."""
+    def _follow(self, observation: Any) -> int:
+        """Give a hunt's first observation to the tracker. Gives the attacker's cell."""
         views, _ = checked_views(observation, self._batch.view_width, "sensors")
         if len(views) != 1:
             raise ValueError(f"expected one observation, not a batch of {len(views)}")
         self._tracker.update(views, np.ones(1, np.bool_))
-        track = self._tracker.tracks[0]
-        attacker, target = int(track["now"]["cell"]), int(track["hideout"])
-        if target == UNKNOWN:
-            target = UNPINNED if hideout is None else checked_cell(self._tracker.atlas, 0, "hideout", hideout)
-        if target == attacker:
-            raise ValueError(f"the hideout {hideout} is the attacker's own square")
-        return attacker, target, UNPINNED
+        return self._tracker.tracks["now"]["cell"].item()
+
+    def _targets(self, attacker: int, size: int, hideout: Square | None, reports: Any) -> Ints:
+        """The starting cell of each state's target, or UNPINNED where nothing is known of it."""
+        rules, known = self._batch.rules, self._tracker.tracks["recalled"][0]
+        if len(reports) and (self._cells("reports", reports).ndim != 1 or hideout is not None):
+            raise ValueError("reports must be a list of squares, each a (row, col), and cannot come with a hideout")
+        if len(reports) and not rules.blur:
+            hideout = reports[-1]
+        if hideout is not None and (rules.blur or not known["count"]):
+            if (target := checked_cell(self._chart.atlas, 0, "hideout", hideout)) == attacker:
+                raise ValueError(f"the hideout {hideout} is the attacker's own square")
+            return np.full(size, target)
+        if len(reports) and rules.blur:
+            own = np.array([[known["row_sum"], known["col_sum"]]])[: known["count"]]
+            sums = np.vstack([own, reports]).astype(np.int64).sum(axis=0)
+            known["count"], known["row_sum"], known["col_sum"] = known["count"] + len(reports), sums[0], sums[1]
+        if not known["count"]:
+            return np.full(size, UNPINNED)
+        (posterior,) = self._tracker.start_posteriors(_FIRST_SLOT)
+        return np.random.Generator(self._random).choice(rules.water, size, p=posterior)
 
     def stack(self, states: Iterable[State | States]) -> States:
         """One batch of these states and batches, which are on one map. `stack([state])[[0] * n]` repeats a state."""

@@ -91,11 +91,10 @@ def slot_hunt(batch: Batch, slot: int) -> Hunt | None:
     """As the slot's observation shows it: the report is there until the hunt's first leg."""
     if batch.campaigns is None:
         return None
-    progress, hideouts = (part[slot] for part in batch.campaigns)
-    report, (cells, _) = None, map_of(batch.atlas, slot)
-    if (last_boat := int(progress["last_boat"])) and not batch.games["legs"][slot]:
-        report = Report(last_boat, cells[["row", "col"]][hideouts["cell"][last_boat - 1]].item())
-    return Hunt(int(progress["hunt"]), batch.rules.hunts or 0, int(progress["boat"]), report)
+    progress, report, (cells, _) = batch.campaigns[0][slot], None, map_of(batch.atlas, slot)
+    if progress["report_boat"] and not batch.games["legs"][slot]:
+        report = Report(int(progress["report_boat"]), cells[["row", "col"]][progress["report_cell"]].item())
+    return Hunt(int(progress["hunt"]), batch.rules.episode_hunts, int(progress["boat"]), report, bool(batch.rules.blur))
 
 
 def slot_scene(batch: Batch, slot: int, beliefs: Beliefs | None = None, trail: Trail | None = None) -> Scene:
@@ -130,7 +129,7 @@ def _as_text(scene: Scene) -> str:
     for square in scene.wrecks:
         symbols[square] = "W"
     if scene.hunt and scene.hunt.report:
-        symbols[scene.hunt.report.hideout] = "R"
+        symbols[scene.hunt.report.square] = "R"
     symbols[scene.target] = "T"
     for square, _ in scene.attackers:
         symbols[square] = "X" if square == scene.target else "A"

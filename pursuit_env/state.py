@@ -120,7 +120,7 @@ def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> Campaigns:
             raise ValueError("only a campaign's state has a hunt, a boat and hideouts")
         return None
     progress, hideouts = (
-        np.frombuffer(state._campaign[0], PROGRESS),
+        np.frombuffer(state._campaign[0], PROGRESS).copy(),
         np.frombuffer(state._campaign[1], HIDEOUT)[None].copy(),
     )
     if (state.hunt, state.boat) != (progress["hunt"].item(), progress["boat"].item()):
@@ -128,6 +128,8 @@ def _checked_campaign(state: State, rules: Rules, atlas: Atlas) -> Campaigns:
     if not isinstance(state.hideouts, tuple | list) or len(state.hideouts) != rules.boats:
         raise ValueError(f"hideouts must hold a (row, col) for each of the {rules.boats} boats, not {state.hideouts!r}")
     hideouts["cell"] = [checked_cell(atlas, 0, "a hideout", square) for square in state.hideouts]
+    if (reported := progress["report_boat"].item()) and not rules.blur:
+        progress["report_cell"] = hideouts["cell"][0, reported - 1]
     return progress, hideouts
 
 
@@ -141,15 +143,17 @@ def _checked_belief(state: State, game: Any, beliefs: Beliefs) -> tuple[Floats, 
     return joints, totals
 
 
-def _checked_history(state: State, game: Any, campaign: Campaigns, tracker: Tracker) -> tuple[Records, Records]:
+def _checked_history(state: State, game: Any, tracker: Tracker) -> tuple[Records, Records]:
     if state._history is None:
         raise ValueError("this state holds no last move: take it from an env with observation='inputs'")
     tracks = np.frombuffer(state._history[0], _PACKED_TRACK).astype(TRACK)
     reports, now, target = _like(tracker.reports, state._history[1]), tracks[0]["now"], game["target"]
     known = now["cell"], now["pool"], now["clock"], now["alerted"]
+    hideouts = zip(reports[0].tolist(), state.hideouts or (), strict=True)
+    is_moved = any(count and (row, col) != tuple(square) for (count, row, col, _), square in hideouts)
     if game["outcome"] == RUNNING and (
         known != (game["attacker"]["cell"], game["pool"], target["clock"], target["alerted"])
-        or (campaign is not None and ((reports["hunt"] > 0) & (reports["cell"] != campaign[1]["cell"])).any())
+        or (is_moved and not tracker.rules.blur)
     ):
         raise ValueError(_RULED_OUT)
     return tracks, reports
@@ -170,7 +174,7 @@ def restore(state: State, batch: Batch, tracker: Tracker | None, beliefs: Belief
     """Put a state into a batch of one, or change nothing."""
     sea, games, campaign = unpacked(state, batch)
     belief = _checked_belief(state, games[0], beliefs) if beliefs else None
-    history = _checked_history(state, games[0], campaign, tracker) if tracker else None
+    history = _checked_history(state, games[0], tracker) if tracker else None
     batch.games[:] = games
     if batch.campaigns and campaign:
         batch.campaigns[0][:], batch.campaigns[1][:] = campaign

@@ -22,7 +22,11 @@ SINGLE_HUNTS: dict[str, dict[str, Any]] = {
     "PursuitIslands-v0": {"layout": "islands", "start": "random", **_MURKY_SENSORS},
     "PursuitEvasive-v0": {"target": "evasive"},
 }
-CAMPAIGNS: dict[str, dict[str, Any]] = {f"PursuitCampaign{boats}-v0": _MURKY | {"boats": boats} for boats in (2, 4, 32)}
+CAMPAIGNS: dict[str, dict[str, Any]] = {
+    **{f"PursuitCampaign{boats}-v0": _MURKY | {"boats": boats} for boats in (2, 4, 32)},
+    "PursuitLoad-v0": _MURKY | {"boats": 128, "hunts": 256, "at_sea": [2, 4, 8, 16, 32, 64, 128]},
+    "PursuitEvidence-v0": _MURKY | {"boats": 2, "hunts": 32, "streak": [1, 2, 4, 8], "blur": 4},
+}
 TASKS = SINGLE_HUNTS | CAMPAIGNS
 # Mean returns, which are scores less the fuel, about five points below the leaderboard's best honest agent.
 REWARD_THRESHOLDS = {
@@ -33,7 +37,7 @@ REWARD_THRESHOLDS = {
     "PursuitIslands-v0": -23.0,
     "PursuitEvasive-v0": 12.0,
     # 187 points a hunt, less its fuel of 166.
-    **{env_id: 21.0 * HUNTS_PER_BOAT * options["boats"] for env_id, options in CAMPAIGNS.items()},
+    **{f"PursuitCampaign{boats}-v0": 21.0 * HUNTS_PER_BOAT * boats for boats in (2, 4, 32)},
 }
 ENTRY_POINT = "pursuit_env:PursuitEnv"
 

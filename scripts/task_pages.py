@@ -31,6 +31,10 @@ DESCRIPTIONS = {
     "PursuitCampaign2-v0": _CAMPAIGN + "Two boats are the first test of long memory.",
     "PursuitCampaign4-v0": _CAMPAIGN + "With four boats, several reports must be held at once and kept apart.",
     "PursuitCampaign32-v0": _CAMPAIGN + "With 32 boats, a report may be needed hundreds of steps later.",
+    "PursuitLoad-v0": _CAMPAIGN + "Each campaign puts from 2 to 128 boats to sea, so it tests how many reports a "
+    "memory can hold. Set `at_sea` to one number to measure it at that load.",
+    "PursuitEvidence-v0": "A [campaign](../../guide/campaign.md) of `PursuitMurky-v0`'s hunts, in which each report is "
+    "rough. A boat gathers reports while the other is hunted, so it tests whether a memory can add up evidence.",
 }
 
 
@@ -56,8 +60,12 @@ def page(env_id: str) -> str:
     attacker = "on the first water cell" if rules.start == "corner" else "anywhere on the water"
     start, end = "The target starts on any other water cell.", "That terminates the episode."
     if rules.boats:
-        start = f"Each hunt draws one of {rules.boats} boats, and the target starts on that boat's hideout."
+        boats = "the boats at sea" if rules.at_sea else f"{rules.boats} boats"
+        drawn = "Each streak of hunts" if rules.streak else "Each hunt"
+        start = f"{drawn} draws one of {boats}, and the target starts on that boat's hideout."
         end = f"The next hunt begins in the same step, and the episode terminates after {rules.hunts} hunts."
+    is_ranked = f"## {env_id}\n" in (FOLDER.parents[1] / "leaderboard.md").read_text(encoding="utf-8")
+    section = f"#{env_id.lower()}" * is_ranked
     return f"""# {env_id}
 
 ![A game of {env_id} at its start](../../images/task-{env_id}.png)
@@ -69,7 +77,7 @@ def page(env_id: str) -> str:
 | import | `gymnasium.make("pursuit_env:{env_id}")` |
 | action space | `{env.action_space}` |
 | observation space | {_space(env_id, "sensors")} |
-| scores | [the leaderboard](../../leaderboard.md#{env_id.lower()}) |
+| scores | [the leaderboard](../../leaderboard.md{section}) |
 
 ## Action space
 

@@ -1,6 +1,7 @@
 """The rules again, tick by tick in plain Python, sharing no code with the package. The tests compare the two."""
 
 import functools
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -44,6 +45,13 @@ class Reference:
 
     def route(self, cell, goal):
         return [cell := self.towards(cell, goal) for _ in range(self.distances(goal)[cell])]
+
+    def reports_probability(self, hideout, reports, blur):
+        """That a boat on this hideout is reported on just these squares."""
+        if not blur:
+            return float(all(square == hideout for square in reports))
+        weights = {cell: math.exp(-(math.dist(cell, hideout) ** 2) / (2 * blur**2)) for cell in self.water}
+        return math.prod(weights[square] / sum(weights.values()) for square in reports)
 
     def snap(self, square):
         return min(self.water, key=lambda cell: abs(cell[0] - square[0]) + abs(cell[1] - square[1]))

@@ -11,7 +11,7 @@ import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Flags, Ints, Records, Seeds
-from pursuit_env.game.belief.tracker import Tracker, checked_flags, checked_views
+from pursuit_env.game.belief.tracker import Tracker, checked_flags, checked_recall, checked_views
 from pursuit_env.game.random_streams import STREAM, derive_each, seed_word, stream_name
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sensors import NOTHING, READING_COST, SONAR_BONUS, VISUAL_BONUS
@@ -75,7 +75,7 @@ class Agent(ABC):
     cheats = False
     has_memory = True
     keeps_belief = False  # it then takes the option recall
-    recall: int | None = None  # the greatest lag at which it uses a campaign's report
+    _recall: int | None = None
     caveat = ""  # a few words that tables print beside the name
     needs_tables = False  # of all routes, on generated maps too
     max_batch = 1024
@@ -85,6 +85,15 @@ class Agent(ABC):
         self.options: dict[str, Any] = {}
         self._view_width = len(view_bounds(rules, self.observation == "state"))
         self.reseed(0)
+
+    @property
+    def recall(self) -> int | None:
+        """The age, in hunts, of the oldest report that it uses."""
+        return self._recall
+
+    @recall.setter
+    def recall(self, recall: int | None) -> None:
+        self._recall = checked_recall(self.rules, recall)
 
     def reseed(self, seed: int | None) -> None:
         self.seed = seed_word(np.random.SeedSequence().entropy if seed is None else seed)

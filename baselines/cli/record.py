@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--legs", type=int, metavar="N", help=f"of a GIF: only the first N; it holds up to {MAX_LEGS}")
     parser.add_argument("--steps", type=step_list, metavar="A,B", help="of a figure, such as 0,2,last (default: four)")
     parser.add_argument("--hunt", type=int, metavar="N", help="of a campaign, for a figure (default: 1)")
+    parser.add_argument("--title", metavar="TEXT", help="of a figure (default: the agent, task, seed and score)")
     parser.add_argument("--hide-target", action="store_true", help="in a GIF until the end, as in the window")
     add_viewing_arguments(parser, None, "pursuit record murky.pdf --env PursuitMurky-v0 --seed 3 --steps 1,3,last")
 
@@ -39,16 +40,16 @@ def run(arguments: argparse.Namespace) -> None:
     player = setup.player()
     check_writable("the file", file, [".gif", *SUFFIXES], [setup.env_options.get("layout"), *player.files])
     is_gif = Path(file).suffix.lower() == ".gif"
-    for flag in ("steps", "hunt") if is_gif else ("legs",):
+    for flag in ("steps", "hunt", "title") if is_gif else ("legs",):
         if getattr(arguments, flag) is not None:
-            raise ValueError(f"--{flag} is not for {file!r}: a GIF takes --legs, and a figure --steps and --hunt")
+            raise ValueError(f"--{flag} is not for {file!r}: a GIF takes --legs, a figure --steps, --hunt and --title")
     game = WatchedGame(player.rules, arguments.seed, player)
     if is_gif:
         write_gif(file, game, belief=arguments.belief or "particles", reveal=reveal, legs=arguments.legs)
         extent = f"up to leg {game.legs}"
     else:
         hunt, views = 1 if arguments.hunt is None else arguments.hunt, _FIGURE_VIEWS[arguments.belief or "exact"]
-        choices = Choices(hunt, arguments.steps, views, show_target=reveal)
+        choices = Choices(hunt, arguments.steps, views, show_target=reveal, title=arguments.title)
         steps = write_figure(file, game, f"{game.player_name} on {setup.task}", choices)
         extent = f"with steps {', '.join(map(str, steps))}"
     print(f"Wrote {file}, {extent}. {ending_text(game.outcome, game.pool) if game.outcome else 'The game goes on'}")

@@ -16,7 +16,7 @@ from ..evaluation.reports.text import short_text
 from .watched_game import Setup, WatchedGame, named_square
 
 SUFFIXES = (".pdf", ".svg", ".png")
-MAX_STEPS, MAX_BESIDE = 24, 6
+MAX_STEPS, MAX_BESIDE, MAX_TITLE = 24, 6, 500
 _DEFAULT_STEPS = 4
 _ENDINGS = {"kill": "a kill", "sunk": "sunk", "out_of_fuel": "out of fuel"}
 
@@ -29,6 +29,7 @@ class Choices(NamedTuple):
     views: Collection[str] = ("exact",)  # of BELIEF_VIEWS
     beside: Mapping[str, Any] = {}  # further beliefs, each with a row for each of the hunt's decisions
     show_target: bool = True
+    title: str | None = None
 
 
 class _Decision(NamedTuple):
@@ -48,9 +49,9 @@ def _play_hunt(game: WatchedGame, destinations: Iterator[Square], views: Collect
     return decisions
 
 
-def _checked_steps(steps: Any, count: int) -> list[int]:
+def _checked_steps(steps: Any, count: int, has_reports: bool) -> list[int]:
     if steps is None:
-        first = int(count > _DEFAULT_STEPS)  # before any reading there is least to see
+        first = int(count > _DEFAULT_STEPS and not has_reports)  # before any clue there is least to see
         return sorted(set(np.linspace(first, count - 1, _DEFAULT_STEPS).round().astype(int).tolist()))
     listed = list(steps) if isinstance(steps, Iterable) else [steps]
     checks.whole_number("the number of steps", len(listed), 1, MAX_STEPS)
@@ -75,6 +76,15 @@ def _title(decisions: list[_Decision], step: int, outcome: str | None) -> str:
     return f"Step {step}, fuel {decisions[step].pool:,}\n{seen}{after}"
 
 
+def _caption(game: WatchedGame, who: str, title: str | None) -> list[str]:
+    """The title, and in a campaign a line on the hunt."""
+    lines = [f"{short_text(who, 64)}, seed {game.seed}: score {game.pool:,}"] if title is None else title.splitlines()
+    if (hunt := game.campaign_hunt) is None:
+        return lines
+    reports = f"{len(game.reports):,} report{'s' * (len(game.reports) > 1)}" if game.reports else "no report"
+    return [*lines, f"Hunt {hunt.number:,}, boat {hunt.boat}: lag {game.lag:,}, {reports}"]
+
+
 def write_figure(
     path: str | os.PathLike[str], game: WatchedGame, who: str, choices: Choices, destinations: Iterable[Square] = ()
 ) -> list[int]:
@@ -84,13 +94,17 @@ def write_figure(
     if Path(path).suffix.lower() not in SUFFIXES:
         raise ValueError(f"a figure's name must end in {' or '.join(SUFFIXES)}, unlike {os.fspath(path)!r}")
     checks.whole_number("the number of beliefs beside the exact one", len(choices.beside), 0, MAX_BESIDE)
+    if choices.title is not None:
+        if not isinstance(choices.title, str):
+            raise TypeError(f"title must be a string, not {choices.title!r}")
+        checks.whole_number("the length of the title", len(choices.title), 0, MAX_TITLE)
     if "exact" in choices.views and game.no_exact:
         warnings.warn(f"{game.no_exact}, so the figure has none", stacklevel=2)
     destinations = iter(destinations)
     for _ in range(1, checks.whole_number("the hunt", choices.hunt, 1, game.rules.episode_hunts)):
         _play_hunt(game, destinations, ())
     decisions = _play_hunt(game, destinations, choices.views)
-    shape, steps = (len(decisions), *game.land.shape), _checked_steps(choices.steps, len(decisions))
+    shape, steps = (len(decisions), *game.land.shape), _checked_steps(choices.steps, len(decisions), bool(game.reports))
     others = {label: _checked_beliefs(label, given, shape) for label, given in choices.beside.items()}
     panels = [
         Step(
@@ -98,13 +112,13 @@ def write_figure(
             [decision.mark for decision in decisions[: step + 1]],
             [decision.course for decision in decisions[:step]],
             decisions[step].course,
+            game.reports,
             decisions[step].target if choices.show_target else None,
             [*decisions[step].beliefs.items(), *((short_text(key, 20), grids[step]) for key, grids in others.items())],
         )
         for step in steps
     ]
-    which = f", hunt {hunt.number:,}, boat {hunt.boat}" if (hunt := game.campaign_hunt) else ""
-    write_panels(path, f"{short_text(who, 64)}, seed {game.seed}{which}: score {game.pool:,}", game.land, panels)
+    write_panels(path, _caption(game, who, choices.title), game.land, panels)
     return steps
 
 
@@ -137,6 +151,7 @@ def draw_game(
     steps: Iterable[int] | None = None,
     beside: str | Mapping[str, Any] | None = None,
     show_target: bool = True,
+    title: str | None = None,
     env_options: Mapping[str, Any] | None = None,
     agent_options: Mapping[str, Any] | None = None,
 ) -> None:
@@ -148,8 +163,9 @@ def draw_game(
         steps: The decisions to draw, from 0, or from -1 for the last. By default there are four.
         beside: More rows. "particles" are a filter agent's own, or else CPFAMS's. A dict has a label for each array of
             beliefs, such as a probe's, with a row for each decision of the trace, or of the game.
+        title: Text in place of the line that names the agent, the task, the seed and the score. "" leaves it out.
     """
-    choices = Choices(steps=steps, show_target=checks.flag("show_target", show_target))
+    choices = Choices(steps=steps, show_target=checks.flag("show_target", show_target), title=title)
     if isinstance(beside, str):
         choices = choices._replace(views=("exact", checks.one_of("beside", beside, ["particles"])))
     elif isinstance(beside, Mapping):

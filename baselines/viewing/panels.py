@@ -1,6 +1,7 @@
 """Steps of a hunt as a figure for print, in vector graphics: a column for each step, and a row for each belief."""
 
 import os
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Flags, Floats
 
 _COLUMNS, _WIDTH, _WIDEST_PANEL = 4, 7.0, 2.6  # in inches: a paper's text block
-_LEFT, _GAP, _TITLE, _CAPTION, _KEY = 0.2, 0.06, 0.3, 0.24, 0.68
+_LEFT, _GAP, _TITLE, _CAPTION_LINE, _KEY = 0.2, 0.06, 0.3, 0.135, 0.68
 _INK, _TARGET, _LAND, _COAST = "#111111", "#D55E00", "#E9E2D3", "#B5AA92"
 _PERCENTS = (0, 0.1, 0.3, 1, 3, 10, 30, 100)
 # They fall in lightness, so they can be read in grey. A square that is ruled out stays white.
@@ -44,6 +45,7 @@ class Step(NamedTuple):
     marks: Sequence[Mark]  # the start and each reading since, the attacker's square last
     wakes: Sequence[Sequence[Square]]
     next_leg: Sequence[Square]
+    reports: Sequence[Square]  # of a campaign, on the hideout where this hunt's target started
     target: Square | None
     beliefs: Sequence[tuple[str, Floats]]  # each one's label, and its [row, col]
 
@@ -71,6 +73,11 @@ def _target(size: float, square: Square = (0, 0)) -> Line2D:
     return _marker(size, square, marker="s", zorder=5, **style)
 
 
+def _report(size: float, square: Square = (0, 0)) -> Line2D:
+    style = {"markeredgecolor": _TARGET, "markeredgewidth": 0.8, "path_effects": _HALO}
+    return _marker(size, square, marker="x", zorder=3, **style)
+
+
 def _draw_sea(axes: Any, land: Flags, belief: Floats | None, shades: ScalarMappable) -> None:
     rows, cols = land.shape
     edges, is_large = (np.arange(cols + 1) - 0.5, np.arange(rows + 1) - 0.5), land.size > 4096
@@ -95,6 +102,8 @@ def _draw_hunt(axes: Any, step: Step, cell: float) -> None:
     for course, line in (trail, "-"), (step.next_leg, (0, (1, 1.3))):
         if len(course) > 1:
             axes.plot(*np.transpose(course)[::-1], color=_INK, linewidth=0.7, linestyle=line, path_effects=_HALO)
+    for square in dict.fromkeys(step.reports):
+        axes.add_line(_report(0.6 * size, square))
     *earlier, (here, reading) = step.marks
     for square, earlier_reading in earlier:
         scale = 0.7 if earlier_reading else 0.45
@@ -105,11 +114,12 @@ def _draw_hunt(axes: Any, step: Step, cell: float) -> None:
         axes.add_line(_target(max(cell, 3.5) + 1.6, step.target))
 
 
-def _draw_key(figure: Figure, shades: ScalarMappable | None, shows_target: bool) -> None:
+def _draw_key(figure: Figure, shades: ScalarMappable | None, step: Step) -> None:
     width, height = figure.get_size_inches()
     entries: dict[str, Any] = {
         "attacker": _attacker(7),
-        **({"target": _target(6)} if shows_target else {}),
+        **({"target": _target(6)} if step.target is not None else {}),
+        **({"report": _report(4)} if step.reports else {}),
         "trail": Line2D([], [], color=_INK, linewidth=0.7),
         "next leg": Line2D([], [], color=_INK, linewidth=0.7, linestyle=(0, (1, 1.3))),
         "start": _marker(3, **_reading_style(None)),
@@ -129,20 +139,23 @@ def _draw_key(figure: Figure, shades: ScalarMappable | None, shows_target: bool)
         place.tick_params(length=2, width=0.5, pad=1.5)
 
 
-def write_panels(path: str | os.PathLike[str], caption: str, land: Flags, steps: Sequence[Step]) -> None:
+def write_panels(path: str | os.PathLike[str], caption: Sequence[str], land: Flags, steps: Sequence[Step]) -> None:
     """Past four steps, the columns go on underneath."""
     rows, cols = land.shape
     lines, columns = max(1, len(steps[0].beliefs)), min(_COLUMNS, len(steps))
     pitch = min(_WIDEST_PANEL, (_WIDTH - _LEFT) / columns)
     cell = (pitch - _GAP) / max(cols, rows / 1.5)
     block = _TITLE + lines * (cell * rows + _GAP)
-    width, height = max(_LEFT + columns * pitch, 5.6), _CAPTION + -(-len(steps) // columns) * block + _KEY
+    width = max(_LEFT + columns * pitch, 5.6)
+    caption = [part for line in caption for part in textwrap.wrap(line, int(15 * width))]
+    heading = 0.1 + len(caption) * _CAPTION_LINE
+    height = heading + -(-len(steps) // columns) * block + _KEY
     shades = ScalarMappable(BoundaryNorm(_PERCENTS, len(_SHADES)), ListedColormap(_SHADES))
     with matplotlib.style.context(["default", _STYLE]):
         figure = Figure((width, height), dpi=300)
-        figure.text(_LEFT / width, 1 - 0.07 / height, caption, va="top", fontsize=8)
+        figure.text(_LEFT / width, 1 - 0.07 / height, "\n".join(caption), va="top", fontsize=8)
         for number, step in enumerate(steps):
-            left, top = _LEFT + number % columns * pitch, height - _CAPTION - number // columns * block - _TITLE
+            left, top = _LEFT + number % columns * pitch, height - heading - number // columns * block - _TITLE
             for line, (label, belief) in enumerate(step.beliefs or [("", None)]):
                 bottom = top - line * (cell * rows + _GAP) - cell * rows
                 axes = figure.add_axes((left / width, bottom / height, cell * cols / width, cell * rows / height))
@@ -150,6 +163,6 @@ def write_panels(path: str | os.PathLike[str], caption: str, land: Flags, steps:
                 _draw_hunt(axes, step, 72 * cell)
                 axes.set_title("" if line else step.title, loc="left", fontsize=7, pad=3)
                 axes.set_ylabel("" if number % columns else label, labelpad=3)
-        _draw_key(figure, shades if steps[0].beliefs else None, steps[0].target is not None)
+        _draw_key(figure, shades if steps[0].beliefs else None, steps[0])
         with replacing(path) as scratch:
             figure.savefig(scratch, metadata=_NO_DATE.get(Path(path).suffix.lower()))

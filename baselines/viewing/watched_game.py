@@ -138,6 +138,7 @@ class WatchedGame:
             self.no_exact = f"There is no exact belief for {cause}"
         self.legs = 0
         self.scores: list[int] = []  # of the hunts that have ended
+        self._reports: dict[int, list[tuple[int, Square]]] = {}  # on each boat's hideout: the hunt it opened, and where
         self._next_view = first
         self._begin_hunt()
 
@@ -146,6 +147,12 @@ class WatchedGame:
         self._readings: deque[Mark] = deque(maxlen=LEGS_SHOWN)
         self.outcome: str | None = None
         self._see(self._next_view)
+        self.lag, self.reports = 0, []  # the squares reported for this hunt's boat
+        if hunt := self.campaign_hunt:
+            if hunt.report:
+                self._reports.setdefault(hunt.report.boat, []).append((hunt.number, hunt.report.square))
+            if reports := self._reports.pop(hunt.boat, None):  # it will move after this hunt
+                self.lag, self.reports = hunt.number - reports[0][0] + 1, [square for _, square in reports]
 
     def _see(self, view: Ints) -> None:
         self.pool, self.target = int(view[POOL]), self._env.get_state().target

@@ -71,7 +71,7 @@ def draw(scene: Scene, layout: Layout | None = None) -> Pixels:
     pixels[layout.top :, layout.left :][: sea.shape[0], : sea.shape[1]] = sea
     _draw_courses(pixels, layout, scene)
     if scene.hunt and scene.hunt.report:
-        symbol(pixels, *layout.centre(scene.hunt.report.hideout), "hideout", layout.symbol_size)
+        symbol(pixels, *layout.centre(scene.hunt.report.square), "hideout", layout.symbol_size)
     _draw_submarines(pixels, layout, scene)
     _draw_header(pixels, layout, scene)
     _draw_footer(pixels, layout, scene)
@@ -166,7 +166,7 @@ def _draw_footer(pixels: Pixels, layout: Layout, scene: Scene) -> None:
     top, x, heat = layout.height - _FOOTER + 12, MARGIN + 26, scene.heat
     for name in "attacker", "target", "nothing", "visual", "sonar", *(["hideout"] if scene.hunt else []):
         symbol(pixels, x, top + 10, name, 22 if name in ("target", "hideout") else 28)
-        text(pixels, x, top + 26, name, 12, colours.QUIET_TEXT, align=0.5)
+        text(pixels, x, top + 26, "report" if name == "hideout" else name, 12, colours.QUIET_TEXT, align=0.5)
         x += 48 if scene.hunt else 52
     if heat is None:
         return

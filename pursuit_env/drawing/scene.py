@@ -35,7 +35,7 @@ class Heat(NamedTuple):
 
 class Report(NamedTuple):
     boat: int
-    hideout: Square
+    square: Square
 
 
 class Hunt(NamedTuple):
@@ -44,11 +44,13 @@ class Hunt(NamedTuple):
     number: int
     hunts: int
     boat: int
-    report: Report | None = None  # of the boat that was hunted before
+    report: Report | None = None
+    is_blurred: bool = False
 
     def __str__(self) -> str:
         text = f"Hunt {self.number:,} of {self.hunts:,}, boat {self.boat}"
-        return f"{text}. Report: boat {self.report.boat} hides at {self.report.hideout}" if self.report else text
+        where = "near" if self.is_blurred else "at"
+        return f"{text}. Report: boat {self.report.boat} hides {where} {self.report.square}" if self.report else text
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,14 @@ from .sea import CELL, Atlas, survey
 MAX_FUEL = 100_000
 MAX_BOATS, MAX_HUNTS, HUNTS_PER_BOAT = 256, 100_000, 8
 MAX_MAP_SEED = 2**63
+DIALS = ("at_sea", "streak", "blur")  # a campaign's options that change no space
+MAX_CHOICES, MAX_BLUR = 32, 1e300
+_LEAST_BLUR = 0.02  # from here down, a report's probability on any square but the hideout's rounds to 0
 STARTS = ("corner", "random")
 TARGETS = ("roaming", "stationary", "evasive")
 ROAMING, STATIONARY, EVASIVE = range(len(TARGETS))
 
+CHOICES = np.dtype([("count", np.int32), ("values", np.int32, (MAX_CHOICES,))])
 RULES = np.dtype(
     [
         ("detection", np.float64),
@@ -35,6 +39,11 @@ RULES = np.dtype(
         ("random_start", np.bool_),
         ("collisions", np.bool_),
         ("character", CHARACTER),
+        ("at_sea", CHOICES),
+        ("streak", CHOICES),
+        ("blurred", np.bool_),
+        ("sharpness", np.float64),  # 1 / (2 * blur²)
+        ("falloff", np.float64, (MAX_SIDE,)),  # exp(-sharpness * d²) for d rows, or d columns
     ],
     align=True,
 )
@@ -60,6 +69,10 @@ class Rules:
     character: Character = field(default=Character(), repr=False)  # only the ablation changes it
     boats: int | None = None  # None in a single hunt, as is the next
     hunts: int | None = None
+    # Each dial is None at its default, so that equal games have equal rules. Each campaign draws one of a tuple.
+    at_sea: int | tuple[int, ...] | None = None
+    streak: int | tuple[int, ...] | None = None
+    blur: float | None = None
 
     @property
     def generated(self) -> bool:
@@ -90,6 +103,7 @@ class Rules:
     def record(self) -> Records:
         """An array of one RULES record."""
         first, stop = self.map_seeds or (0, 0)
+        sharpness = 0.5 * (1 / max(self.blur or 0, _LEAST_BLUR)) ** 2
         values = {
             **vars(self),
             "first_map_seed": first,
@@ -99,6 +113,11 @@ class Rules:
             "random_start": self.start == "random",
             "boats": self.boats or 0,
             "hunts": self.hunts or 0,
+            "at_sea": _choices_record(self.at_sea or self.boats or 0),
+            "streak": _choices_record(self.streak or 1),
+            "blurred": bool(self.blur),
+            "sharpness": sharpness,
+            "falloff": np.exp(-sharpness * np.arange(MAX_SIDE) ** 2) if self.blur else 0.0,
         }
         return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
 
@@ -118,6 +137,11 @@ class Rules:
             if self.has_table:
                 return cells, nearest, table
         return cells, nearest, np.zeros((slots, *workspace_shape(self.rows * self.cols)), np.uint32)
+
+
+def _choices_record(choices: int | tuple[int, ...]) -> tuple[int, tuple[int, ...]]:
+    values = choices if isinstance(choices, tuple) else (choices,)
+    return len(values), values + (0,) * (MAX_CHOICES - len(values))
 
 
 @functools.lru_cache(maxsize=8)
@@ -149,6 +173,7 @@ DEFAULTS: dict[str, Any] = {
     "map_seeds": None,
     "boats": None,
     "hunts": None,
+    **dict.fromkeys(DIALS),
 }
 
 
@@ -173,16 +198,34 @@ def _fixed_map(layout: Any, keep_largest_pool: bool, **for_generated_maps: Any) 
     return {"rows": rows, "cols": cols, "water": int((~land).sum()), "fixed_map": land.tobytes(), "map_seeds": None}
 
 
-def _campaign(boats: Any, hunts: Any, start: str) -> dict[str, Any]:
-    if boats is None:
-        if hunts is not None:
-            raise ValueError("the option hunts needs boats, which makes the game a campaign")
+def _choices(name: str, given: Any, default: int, high: int) -> int | tuple[int, ...] | None:
+    """A number, or a list from which each campaign draws one."""
+    is_list = isinstance(given, list | tuple | range) or np.ndim(given) > 0
+    if is_list and not 1 <= len(given) <= MAX_CHOICES:
+        raise ValueError(f"{name} must be a number or a list of 1 to {MAX_CHOICES} numbers, not one of {len(given):,}")
+    listed = given if is_list else [default if given is None else given]
+    values = tuple(checks.whole_number(name, value, 1, high) for value in listed)
+    if len(set(values)) > 1:
+        return values
+    return None if values[0] == default else values[0]
+
+
+def _campaign(given: dict[str, Any], start: str) -> dict[str, Any]:
+    if given["boats"] is None:
+        for name in "hunts", *DIALS:
+            if given[name] is not None:
+                raise ValueError(f"the option {name} needs boats, which makes the game a campaign")
         return {}
-    boats = checks.whole_number("boats", boats, 1, MAX_BOATS)
-    hunts = checks.whole_number("hunts", HUNTS_PER_BOAT * boats if hunts is None else hunts, 1, MAX_HUNTS)
+    boats, hunts, blur = checks.whole_number("boats", given["boats"], 1, MAX_BOATS), given["hunts"], given["blur"]
     if start != "random":
         raise ValueError(f"the option boats needs start='random', not start={start!r}")
-    return {"boats": boats, "hunts": hunts}
+    return {
+        "boats": boats,
+        "hunts": checks.whole_number("hunts", HUNTS_PER_BOAT * boats if hunts is None else hunts, 1, MAX_HUNTS),
+        "at_sea": _choices(f"at_sea, with boats={boats},", given["at_sea"], boats, boats),
+        "streak": _choices("streak", given["streak"], 1, MAX_HUNTS),
+        "blur": checks.real_number("blur", 0 if blur is None else blur, 0, MAX_BLUR) or None,
+    }
 
 
 class UnknownOptionError(ValueError, TypeError):
@@ -203,7 +246,7 @@ def from_options(**options: Any) -> Rules:
     start = checks.one_of("start", given["start"], STARTS)
     return Rules(
         **sea,
-        **_campaign(given["boats"], given["hunts"], start),
+        **_campaign(given, start),
         fuel=checks.whole_number("fuel", fuel, 1, MAX_FUEL),
         start=start,
         target=checks.one_of("target", given["target"], TARGETS),

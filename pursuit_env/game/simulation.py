@@ -4,7 +4,7 @@ from typing import Any
 
 from .actions import destination_of
 from .compiling.jit import Array, Record, inline, int64, kernel, uint32
-from .leg import KILL_BONUS, RUNNING, play_leg, seed_game, start_game
+from .leg import KILL_BONUS, RUNNING, UNPINNED, play_leg, seed_game, start_game
 from .random_streams import derive
 from .rules import STATIONARY
 from .sea import LAND, Atlas, Sea, cell_at, sea_of
@@ -50,11 +50,11 @@ def _take(rules: Record, sea: Sea, game: Record, fields: Fields, index: int) -> 
 
 @kernel
 def start_states(
-    records: Array, atlas: Atlas, seed: Any, pins: tuple[int, int, int], games: Array, fields: Fields
+    records: Array, atlas: Atlas, seed: Any, attacker: int, targets: Array, games: Array, fields: Fields
 ) -> None:
     sea = sea_of(atlas, 0)
     for index in range(len(games)):
-        start_game(records[0], sea, games[index], derive(seed, index), pins)
+        start_game(records[0], sea, games[index], derive(seed, index), (attacker, targets[index], UNPINNED))
         _show(sea, games[index], fields, index)
 
 

@@ -93,7 +93,7 @@ def _write_view(
 ) -> None:
     write_view(rules, sea, game, full, view)
     if campaigns is not None:
-        write_report(sea, game, campaigns[0][slot], campaigns[1][slot], view)
+        write_report(sea, game, campaigns[0][slot], view)
 
 
 @kernel

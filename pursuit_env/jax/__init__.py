@@ -3,6 +3,6 @@
 from ..extras import needs_extra
 
 with needs_extra("jax"):
-    from .env import Environment, EnvParams, EnvState, make
+    from .env import Environment, EnvParams, EnvState, key, make
 
-__all__ = ["EnvParams", "EnvState", "Environment", "make"]
+__all__ = ["EnvParams", "EnvState", "Environment", "key", "make"]

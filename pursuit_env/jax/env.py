@@ -8,8 +8,10 @@ from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from ..game import checks
+from ..game.random_streams import seed_word
 from ..infos import blank_info
 from ..tasks import task_options, task_spec
 from .callback import call_host
@@ -70,7 +72,7 @@ class Environment:
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: jax.Array, params: EnvParams | None = None) -> tuple[Any, EnvState]:
-        """Start an episode. `jax.random.key(seed)` starts the one that Gymnasium's `reset(seed=seed)` does."""
+        """Start an episode. `pursuit_env.jax.key(seed)` starts the one that Gymnasium's `reset(seed=seed)` does."""
         words = jax.random.key_data(key)
         if words.ndim != 1:
             raise ValueError(f"reset takes one key, not an array of shape {words.shape[:-1]}: batch it with jax.vmap")
@@ -137,6 +139,16 @@ def _integer(name: str, value: Any) -> jax.Array:
     if array.ndim:
         raise ValueError(f"{name} is one integer, not an array of shape {array.shape}: batch it with jax.vmap")
     return array
+
+
+def key(seed: Any) -> jax.Array:
+    """The key that starts the same episode as Gymnasium's `reset(seed=seed)`, or a key for each of an array of seeds.
+
+    `jax.random.key` keeps only a seed's low 32 bits, so it starts another game for larger ones, such as a benchmark's.
+    """
+    seeds = np.asarray(seed, object)
+    halves = [divmod(int(seed_word(each)), 2**32) for each in seeds.flat]
+    return jax.random.wrap_key_data(jnp.array(halves, jnp.uint32).reshape(*seeds.shape, 2), impl="threefry2x32")
 
 
 def make(

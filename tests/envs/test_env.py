@@ -138,6 +138,8 @@ GOLDEN = {
     "PursuitCampaign2-v0": "5f52cea34aa65d0d",
     "PursuitCampaign4-v0": "ef5fe5ceae3af4bc",
     "PursuitCampaign32-v0": "1f663eeec88d9be4",
+    "PursuitLoad-v0": "0c627474f9b05e25",
+    "PursuitEvidence-v0": "60e359896646a49f",
 }
 
 

@@ -10,6 +10,8 @@ jax = pytest.importorskip("jax")
 
 from pursuit_env.game import stepping  # noqa: E402
 from pursuit_env.jax import callback, make  # noqa: E402
+from pursuit_env.jax import key as key_of  # noqa: E402
+from pursuit_env.tasks import CAMPAIGNS  # noqa: E402
 
 KEY = jax.random.key(0)
 SMALL = {"layout": "islands", "size": 6, "fuel": 30}
@@ -49,7 +51,7 @@ def check_against_gymnasium(env_id, steps=40, **options):
 
 @every_id
 def test_a_game_equals_gymnasiums(env_id):
-    check_against_gymnasium(env_id, **{"hunts": 3, "fuel": 50} if "Campaign" in env_id else {})
+    check_against_gymnasium(env_id, **{"hunts": 3, "fuel": 50} if env_id in CAMPAIGNS else {})
 
 
 @pytest.mark.parametrize(
@@ -57,12 +59,20 @@ def test_a_game_equals_gymnasiums(env_id):
     [
         {"observation": "features", "actions": "offset"},
         {"observation": "belief", "layout": TINY, "fuel": 30},
-        {"observation": ("belief_grid", "state"), "boats": 2, "hunts": 3, "layout": TINY, "fuel": 30},
+        {"observation": ("belief_grid", "state"), "boats": 3, "hunts": 4, "blur": 1, "layout": TINY, "fuel": 30},
         {"observation": ("grid", "inputs", "sensors"), "boats": 2, "hunts": 3, **SMALL},
     ],
 )
 def test_each_observation_equals_gymnasiums(options):
     check_against_gymnasium("PursuitNoisy-v0", **options)
+
+
+def test_a_key_starts_the_game_of_any_seed():
+    seeds, (env, _), peer = [7, 2**47 + 7, 2**64 - 1, 2**70], make("PursuitMurky-v0"), gym.make("PursuitMurky-v0")
+    expected = [peer.reset(seed=seed)[0] for seed in seeds]
+    same(jax.vmap(env.reset)(key_of(seeds))[0], np.array(expected))
+    same(env.reset(key_of(np.int64(seeds[1])))[0], expected[1])
+    assert not np.array_equal(*expected[:2])
 
 
 def test_the_time_limit_truncates_as_gymnasiums_does():

@@ -54,7 +54,7 @@ def test_it_equals_the_sync_env(env_id, mode):
         ("Pursuit-v0", {"layout": ("." * 50 + "\n") * 50, "fuel": 200, "threads": 2}),
         ("PursuitCampaign2-v0", {"observation": "state", "hunts": 3, "threads": 2}),
         ("PursuitCampaign2-v0", {"observation": "belief", "hunts": 3, "fuel": 40, "max_episode_steps": 6}),
-        ("PursuitIslands-v0", {"observation": "belief", "size": 8, "boats": 3, "hunts": 4, "fuel": 30}),
+        ("PursuitIslands-v0", {"observation": "belief", "size": 8, "boats": 3, "hunts": 4, "fuel": 30, "blur": 2}),
         ("PursuitNoisy-v0", {"observation": ("sensors", "belief", "state", "inputs"), "max_episode_steps": 7}),
         ("PursuitIslands-v0", {"observation": "inputs", "size": 8, "boats": 3, "hunts": 2, "fuel": 30}),
         ("PursuitIslands-v0", {"observation": ["grid", "belief_grid"], "size": 8, "fuel": 40}),

@@ -185,7 +185,8 @@ def test_a_tracker_and_a_batch_agree_on_each_hunt(recall):
         assert np.array_equal(new, running & (batch.games["legs"] == 0))
         assert np.array_equal(tracks["new_episode"][running], batch.episodes["legs"][running] == 0)
         known = (tracks["lag"] > 0) & (tracks["lag"] <= (99 if recall is None else recall))
-        assert np.array_equal(tracks["hideout"][new], np.where(known, batch.games["target"]["cell"], -1)[new])
+        at_target = tracker.start_posteriors(new)[np.arange(new.sum()), batch.games["target"]["cell"][new]]
+        assert np.array_equal(at_target, np.where(known, 1, 1 / 9)[new])
         step = batch.step(np.arange(8))
         assert np.array_equal(step.lags, tracks["lag"] * step.hunt_ended)
         views, running, hunts = step.views, running & ~step.terminated, hunts + step.endings

@@ -48,21 +48,29 @@ options = st.fixed_dictionaries(
 )
 
 
-def prior(reference, attacker, hideout):
-    cells = [hideout] if hideout else [cell for cell in reference.water if cell != attacker]
-    pairs = [(cell, goal) for cell in cells for goal in (reference.water if reference.target == "roaming" else [cell])]
-    return dict.fromkeys(pairs, 1 / len(pairs))
+@st.composite
+def campaigns(draw):
+    boats = draw(st.integers(1, 3))
+    choices = {"at_sea": st.integers(1, boats), "streak": st.integers(1, 4)}
+    dials = {name: draw(st.none() | one | st.lists(one, min_size=1, max_size=3)) for name, one in choices.items()}
+    return {"boats": boats, "hunts": 6, "blur": draw(st.sampled_from([0, 0.4, 1, 4, 50])), **dials}
+
+
+def prior(reference, attacker, reports=(), blur=0):
+    starts = {cell: reference.reports_probability(cell, reports, blur) for cell in reference.water if cell != attacker}
+    pairs = [(cell, goal) for cell in starts for goal in (reference.water if reference.target == "roaming" else [cell])]
+    return {pair: starts[pair[0]] for pair in pairs if starts[pair[0]]}
 
 
 @quick
-@given(options, st.none() | st.integers(1, 3), st.integers(0, 2**64 - 1))
-def test_each_leg_and_each_belief_is_what_the_reference_says(options, boats, seed):
-    options |= {"start": "random"} if boats else {}
-    reference = Reference(**options)
-    env = gym.make("Pursuit-v0", **options, boats=boats, hunts=boats and 5).unwrapped
-    belief, (seen, _), hideouts, random = ExactBelief(env), env.reset(seed=seed), {}, np.random.default_rng(seed)
+@given(options, st.just({}) | campaigns(), st.integers(0, 2**64 - 1))
+def test_each_leg_and_each_belief_is_what_the_reference_says(options, campaign, seed):
+    options |= {"start": "random"} if campaign else {}
+    reference, reports = Reference(**options), defaultdict(list)
+    env = gym.make("Pursuit-v0", **options, **campaign).unwrapped
+    belief, (seen, _), random = ExactBelief(env), env.reset(seed=seed), np.random.default_rng(seed)
     belief.reset(seen)
-    hidden, terminated = prior(reference, env.get_state().attacker, None), False
+    hidden, terminated = prior(reference, env.get_state().attacker), False
     while not terminated:
         was, expected = env.get_state(), np.zeros(belief.joint().shape)
         for (target, waypoint), probability in hidden.items():
@@ -76,9 +84,11 @@ def test_each_leg_and_each_belief_is_what_the_reference_says(options, boats, see
         now, allowed = env.get_state(), reference.leg(*leg, {(was.target, was.waypoint): 1})
         if info and not terminated:  # the state is already the next hunt's
             assert (info["hunt_outcome"], info["hunt_score"]) in {(end[0], end[3]) for end in allowed}
-            assert (reward, seen[5]) == (info["hunt_score"] - was.pool, was.boat)
-            hideouts[was.boat] = tuple(seen[6:8].tolist())
-            hidden = prior(reference, now.attacker, hideouts.get(now.boat))
+            assert reward == info["hunt_score"] - was.pool and (campaign["blur"] or seen[5] == was.boat)
+            assert max(now.boat, seen[5]) <= np.max(campaign["at_sea"] or campaign["boats"])
+            reports[was.boat] = []
+            reports[seen[5]].append(tuple(seen[6:8].tolist()))
+            hidden = prior(reference, now.attacker, reports[now.boat], campaign["blur"])
             continue
         public = info.get("outcome"), now.attacker, seen[2], now.pool, now.clock, now.alerted
         assert (*public, now.target, now.waypoint) in allowed and reward == now.pool - was.pool
@@ -125,9 +135,8 @@ def toml_of(value):
 
 
 SWEEP_KEYS = "agent env games seed title version measures grid plot plot.x plot.y plot.log plot.panels env_options"
-SWEEP_KEYS += (
-    " env_options.layout env_options.boats env_options.observation agent_options.particles agent_options.recall"
-)
+SWEEP_KEYS += " env_options.at_sea env_options.blur env_options.layout env_options.boats"
+SWEEP_KEYS += " env_options.observation agent_options.particles agent_options.recall"
 sweeps = st.dictionaries(st.sampled_from(SWEEP_KEYS.split()), values, max_size=2).map(
     lambda file: "".join(f"{key} = {toml_of(value)}\n" for key, value in file.items()).encode()
 )

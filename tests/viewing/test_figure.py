@@ -28,8 +28,8 @@ def test_record_writes_each_format_and_the_same_file_again(name, start, tmp_path
 def test_the_ground_is_light_and_the_target_leaves_its_squares_colour_in_view(tmp_path):
     belief = np.zeros((5, 5))
     belief[1, 3] = 1
-    step = panels.Step("$x_", [((4, 0), None)], [], [], (1, 3), [("Exact", belief)])
-    panels.write_panels(tmp_path / "a.png", "$\\nonsense$", np.zeros((5, 5), bool), [step])
+    step = panels.Step("$x_", [((4, 0), None)], [], [], [], (1, 3), [("Exact", belief)])
+    panels.write_panels(tmp_path / "a.png", ["$\\nonsense$"], np.zeros((5, 5), bool), [step])
     pixels = np.asarray(Image.open(tmp_path / "a.png").convert("RGB")) / 255
     sea = pixels[: len(pixels) * 3 // 4]
     frame, darkest = (np.argwhere(abs(sea - to_rgb(colour)).max(2) < 0.01) for colour in ("#D55E00", "#082F66"))
@@ -47,7 +47,7 @@ def test_a_figure_shows_the_rows_of_a_trace_and_an_agent_gives_the_same(agent, e
     draw_game("a.pdf", trace, game=5, steps=range(len(rows)), beside={"Mine": other})
     settings = {"seed": int(trace.seeds[5]), "game": 2 * bool(options), "env_options": options}
     draw_game("a.pdf", agent, env_id, steps=range(len(rows)), beside={"Mine": other[rows]}, **settings)
-    assert drawn[0][0] == drawn[1][0] and drawn[0][0].endswith(f"score {trace.scores[5]}")
+    assert drawn[0][0] == drawn[1][0] and drawn[0][0][0].endswith(f"score {trace.scores[5]}")
     for _, land, steps in drawn:
         assert (land != trace.water[rows[0]]).all()
         for number, (row, step) in enumerate(zip(rows, steps, strict=True)):
@@ -87,3 +87,16 @@ def test_a_game_with_no_exact_belief_is_drawn_without_and_says_so(tmp_path):
 def test_bad_input_is_refused(arguments, message, drawn):
     with pytest.raises((ValueError, TypeError), match=message):
         draw_game(**{"path": "a.pdf"} | arguments)
+
+
+def test_a_campaigns_figure_has_its_lag_its_reports_and_a_users_title(drawn):
+    trace = collect("cpfams", "PursuitEvidence-v0", games=12, seed=1, env_options={"hunts": 12, "streak": 3})
+    firsts = trace.observations[np.searchsorted(trace.games, np.arange(12))]
+    lags = trace.lags[np.searchsorted(trace.games, np.arange(12))] if len(trace.lags) > 12 else trace.lags
+    hunt = int(lags.argmax())
+    boat, lag = firsts[hunt, 4], lags[hunt]
+    reports = [tuple(view[6:8]) for view in firsts[hunt - lag + 1 : hunt + 1].tolist() if view[5] == boat]
+    draw_game("a.pdf", trace, game=hunt, title="Mine")
+    ((caption, _, steps),) = drawn
+    assert caption == ["Mine", f"Hunt {hunt + 1}, boat {boat}: lag {lag}, {len(reports)} reports"]
+    assert steps[0].reports == reports and steps[0].title.startswith("Step 0")

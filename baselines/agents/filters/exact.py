@@ -7,7 +7,7 @@ import numpy as np
 
 from pursuit_env.game.arrays import Floats, Records
 from pursuit_env.game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
-from pursuit_env.game.belief.tracker import UNKNOWN, Tracker
+from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.routes import route_length
 from pursuit_env.game.rules import Rules
@@ -56,7 +56,7 @@ class AgentBeliefs(Beliefs):
         assumed.tracks = tracker.tracks
         if (impossible := self.update()).any():
             lost, restarts = self.probabilities(), tracker.tracks.copy()
-            restarts["active"], restarts["ticks"], restarts["hideout"] = impossible, 0, UNKNOWN
+            restarts["active"], restarts["ticks"], restarts["recalled"]["count"] = impossible, 0, 0
             assumed.tracks = restarts
             self.update()
             _place_near(assumed.record, assumed.atlas, restarts, lost, self.totals, np.empty(assumed.rules.water))

@@ -16,7 +16,7 @@ from pursuit_env.game.sensors import likelihood
 from pursuit_env.game.target import turns_within
 
 from .agent import Filter
-from .unweighted import follow_report, scatter
+from .unweighted import deal, follow_reports, scatter
 
 DEFAULT_NOISE = 0.75  # chosen by scripts/tune_noise.py
 _TRIES = 8
@@ -47,24 +47,11 @@ def _weigh(rules: Record, sea: Sea, now: Record, particles: Array, weights: Arra
     return total
 
 
-@inline
-def _resample(counts: Array, stream: Record, particles: Array) -> None:
-    """Systematic resampling from counts that add up to the number of particles."""
-    index, reached, last = 0, uniform(stream), 0
-    for cell in range(len(counts)):
-        if counts[cell] > 0:
-            reached, last = reached + counts[cell], cell
-            while index < len(particles) and index + 1 <= reached:
-                particles[index] = cell
-                index += 1
-    for left_by_rounding in range(index, len(particles)):
-        particles[left_by_rounding] = last
-
-
 @kernel
 def _update(
-    records: Array, atlas: Atlas, tracks: Array, streams: Array, noise: float, clouds: Array, counts: Array
-) -> None:
+    records: Array, atlas: Atlas, log_spreads: Array, tracks: Array, streams: Array,
+    noise: float, clouds: Array, counts: Array,
+) -> None:  # fmt: skip
     for slot in range(len(tracks)):
         track, sea, stream, particles = tracks[slot], sea_of(atlas, slot), streams[slot], clouds[slot]
         if not track.active:
@@ -77,7 +64,7 @@ def _update(
             total = _weigh(records[0], sea, track.now, particles, weights)
         if total == 0:  # a new game, or a starved filter, which Bererton restarts
             scatter(sea, track.now.cell, stream, particles)
-            follow_report(track, particles)
+            follow_reports(records[0], sea, track, log_spreads, slot, stream, weights, particles)
             total = _weigh(records[0], sea, track.now, particles, weights) if track.ticks else 0.0
         if total == 0:
             for cell in range(len(weights)):
@@ -87,7 +74,7 @@ def _update(
             continue
         for cell in range(len(weights)):
             weights[cell] *= len(particles) / total
-        _resample(weights, stream, particles)
+        deal(weights, uniform(stream), particles)
 
 
 class SirFilter(Filter):
@@ -104,4 +91,4 @@ class SirFilter(Filter):
         return np.zeros((tracker.size, self.particles), np.uint16)
 
     def update(self, own: NDArray[np.uint16], tracker: Tracker, streams: Records, counts: Floats) -> None:
-        _update(tracker.record, tracker.atlas, tracker.tracks, streams, self._noise, own, counts)
+        _update(tracker.record, tracker.atlas, tracker.log_spreads, tracker.tracks, streams, self._noise, own, counts)

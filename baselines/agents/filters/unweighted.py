@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats, Ints, Records
-from pursuit_env.game.belief.tracker import UNKNOWN, Tracker
+from pursuit_env.game.belief.reports import write_start
+from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.compiling.jit import Array, Record, inline, kernel
 from pursuit_env.game.random_streams import below, below_except, uniform
 from pursuit_env.game.rules import Rules
@@ -50,11 +51,31 @@ def scatter(sea: Sea, attacker: int, stream: Record, particles: Array) -> None:
 
 
 @inline
-def follow_report(track: Record, particles: Array) -> None:
-    """A hunt that begins with a report has all its particles on the hideout."""
-    if not track.ticks and track.hideout != UNKNOWN:
-        for index in range(len(particles)):
-            particles[index] = track.hideout
+def deal(counts: Array, offset: float, particles: Array) -> None:
+    """Systematic resampling from counts that add up to the number of particles, with an offset from 0 to 1."""
+    index, reached, last = 0, offset, 0
+    for cell in range(len(counts)):
+        if counts[cell] > 0:
+            reached, last = reached + counts[cell], cell
+            while index < len(particles) and index + 1 <= reached:
+                particles[index] = cell
+                index += 1
+    for left_by_rounding in range(index, len(particles)):
+        particles[left_by_rounding] = last
+
+
+@inline
+def follow_reports(
+    rules: Record, sea: Sea, track: Record, log_spreads: Array, slot: int,
+    stream: Record, counts: Array, particles: Array,
+) -> None:  # fmt: skip
+    """At the start of a hunt with reports, put the particles where those say. `counts` is scratch."""
+    if track.ticks or not track.recalled.count:
+        return
+    write_start(rules, sea, track.now.cell, track.recalled, log_spreads, slot, counts)
+    for cell in range(len(counts)):
+        counts[cell] *= len(particles)
+    deal(counts, uniform(stream) if rules.blurred else 0.0, particles)  # an exact report leaves nothing to draw
 
 
 @inline
@@ -189,7 +210,7 @@ def _take_leg(
 
 @kernel
 def _update(
-    records: Array, variants: Array, atlas: Atlas, tracks: Array, streams: Array,
+    records: Array, variants: Array, atlas: Atlas, log_spreads: Array, tracks: Array, streams: Array,
     alive: Array, clouds: Array, headings: Array, counts: Array, sources: Array,
 ) -> None:  # fmt: skip
     for slot in range(len(tracks)):
@@ -203,8 +224,8 @@ def _update(
                 alive[slot], particles, headings[slot], counts[slot], sources,
             )  # fmt: skip
         alive[slot] = living or _restart(sea, track.now.cell, stream, particles, headings[slot])
-        follow_report(track, particles)
         count = counts[slot]
+        follow_reports(records[0], sea, track, log_spreads, slot, stream, count, particles)
         for cell in range(len(count)):
             count[cell] = 0
         for cell in particles[: alive[slot]]:
@@ -266,4 +287,5 @@ class UnweightedFilter(Filter):
 
     def update(self, own: Clouds, tracker: Tracker, streams: Records, counts: Floats) -> None:
         sources = np.empty(self.rules.water, np.uint16)
-        _update(tracker.record, self._variants, tracker.atlas, tracker.tracks, streams, *own, counts, sources)
+        maps = tracker.atlas, tracker.log_spreads
+        _update(tracker.record, self._variants, *maps, tracker.tracks, streams, *own, counts, sources)

@@ -1,18 +1,25 @@
-"""The forgetting curve: an agent's score in a campaign, against the lag of the hunt."""
+"""The forgetting curve: an agent's score in a campaign, against the lag of the hunt or its number of reports."""
 
+import dataclasses
 import os
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from pursuit_env.game import checks
 from pursuit_env.game.arrays import Ints
+from pursuit_env.game.batch import Batch
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.stepping import SKIP
 
 from ..statistics.results import Result, Results, check_same_hunts, estimate, runs_of
 from .plots import COLOURS, draw_intervals, figure
 from .tables import Column, Table, about, caption_of
 
 _FEWEST_HUNTS = 50  # the longest lags share a bin until it has so many
+_CAMPAIGNS_AT_ONCE = 64
 
 
 def lags_in_steps(result: Result) -> Ints:
@@ -21,18 +28,38 @@ def lags_in_steps(result: Result) -> Ints:
     return began - began[np.arange(len(began)) - np.maximum(result.lags - 1, 0)]
 
 
+def report_counts(result: Result) -> Ints:
+    """The reports on each hunt's hideout. The seeds alone decide that, so they are played with one step a hunt."""
+    rules = dataclasses.replace(result._rules, fuel=1)
+    seeds = result.seeds[:: rules.episode_hunts].astype(np.uint64)
+    counts = np.zeros((len(seeds), rules.episode_hunts), np.int64)
+    for first in range(0, len(seeds), _CAMPAIGNS_AT_ONCE):
+        part = slice(first, first + _CAMPAIGNS_AT_ONCE)
+        size = len(seeds[part])
+        batch, tracker = Batch(rules, size, when_over=SKIP), Tracker(rules, size)
+        batch.start(np.arange(size), seeds[part])
+        for of_a_hunt in counts[part].T:
+            tracker.update(batch.views(), np.zeros(size, np.bool_))
+            of_a_hunt[:] = tracker.tracks["report_count"]
+            batch.step(np.zeros(size, np.int64))
+    return counts.ravel()
+
+
 def doubling_bins(lags: Ints) -> list[tuple[int, int]]:
-    """First meetings, 1, 2, 3 to 4, 5 to 8, and so on: the least and the greatest lag of each."""
+    """0, 1, 2, 3 to 4, 5 to 8, and so on: the least and the greatest lag, or count of reports, of each."""
     bins = [(0, 0)]
     while (least := bins[-1][1] + 1) <= lags.max():
         greatest = max(1, 2 * bins[-1][1])
         is_last = greatest > 1 and np.count_nonzero(lags > greatest) < _FEWEST_HUNTS
         bins.append((least, int(lags.max()) if is_last else greatest))
-    return [(least, greatest) for least, greatest in bins if ((least <= lags) & (lags <= greatest)).any()]
+    members = (lags[(least <= lags) & (lags <= greatest)] for least, greatest in bins)
+    return [(int(found.min()), int(found.max())) for found in members if len(found)]
 
 
-def _rows(runs: list[Result], reference: list[Result] | None) -> Iterable[dict[str, Any]]:
-    lags, steps = runs[0].lags, np.mean([lags_in_steps(result) for result in runs], axis=0)
+def _rows(runs: list[Result], reference: list[Result] | None, by: str, lags: Ints) -> Iterable[dict[str, Any]]:
+    """`lags` are each hunt's lag or its number of reports, as `by` says."""
+    steps = np.mean([lags_in_steps(result) for result in runs], axis=0)
+    none = "no report" if runs[0]._rules.blur else "first meeting"
     forgotten = estimate("score", runs, where=lags == 0).mean
     for least, greatest in doubling_bins(lags):
         where = (least <= lags) & (lags <= greatest)
@@ -42,8 +69,8 @@ def _rows(runs: list[Result], reference: list[Result] | None) -> Iterable[dict[s
         if least and ceiling and ceiling.mean > forgotten:
             kept = (score.mean - forgotten) / (ceiling.mean - forgotten)
         yield about(runs) | {
-            "lag": "first meeting" if not least else str(least) + f" to {greatest}" * (greatest > least),
-            "mean_lag": float(lags[where].mean()),
+            by: none if not least else str(least) + f" to {greatest}" * (greatest > least),
+            f"mean_{by}": float(lags[where].mean()),
             "lag_in_steps": float(steps[where].mean()) if least else None,
             "hunts": int(where.sum()),
             "score": score,
@@ -52,23 +79,32 @@ def _rows(runs: list[Result], reference: list[Result] | None) -> Iterable[dict[s
 
 
 def forgetting_curve(
-    results: Result | Iterable[Results], reference: Results | None = None, plot: str | os.PathLike[str] | None = None
+    results: Result | Iterable[Results],
+    reference: Results | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    *,
+    by: str = "lag",
 ) -> Table:
     """Each agent's score against the lag, with intervals that take the campaign as the unit.
 
     `results` are as for `table`. `reference` is the planner with every report, `evaluate("lookahead", ...)`. With it,
-    "recalled" is the share of the way from the agent's own first meetings to the reference. `plot` is a picture's file.
+    "recalled" is the share of the way from the agent's own hunts with no report to the reference. `plot` is a picture's
+    file. With blur, `by="reports"` gives the score against the number of reports on the hunt's hideout instead.
     """
     agents = [runs_of(agent) for agent in ([results] if isinstance(results, Result) else results)]
     ceiling = None if reference is None else runs_of(reference)
     if not agents or not agents[0][0]._rules.hunts:
         raise ValueError("a forgetting curve needs the results of a campaign, such as PursuitCampaign4-v0")
     check_same_hunts([result for runs in [*agents, ceiling or []] for result in runs])
-    curves = [list(_rows(runs, ceiling)) for runs in agents]
+    first = agents[0][0]
+    if checks.one_of("by", by, ("lag", "reports")) == "reports" and not first._rules.blur:
+        raise ValueError("by='reports' needs a campaign with blur: without it, a hideout has one report at most")
+    levels = first.lags if by == "lag" else report_counts(first)
+    curves = [list(_rows(runs, ceiling, by, levels)) for runs in agents]
     columns = [
         Column("label", "agent"),
-        Column("lag", "lag in hunts"),
-        Column("lag_in_steps", "in steps", ",.0f"),
+        Column(by, "lag in hunts" if by == "lag" else "reports"),
+        Column("lag_in_steps", "in steps" if by == "lag" else "lag in steps", ",.0f"),
         Column("hunts", "hunts", ","),
         Column("score", "mean score", ".1f"),
     ]
@@ -78,26 +114,31 @@ def forgetting_curve(
         with figure(plot) as (axes,):
             draw_forgetting(axes, curves)
     rows = [row for curve in curves for row in curve]
-    return Table(f"Forgetting curve on {caption_of(rows)}", columns, rows)
+    name = "Forgetting curve" if by == "lag" else "Score against the number of reports"
+    return Table(f"{name} on {caption_of(rows)}", columns, rows)
 
 
 def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequence[str] = COLOURS) -> None:
-    """First meetings stand apart on the left, and each agent's are carried across as a dotted level."""
+    """Hunts with no report stand apart on the left, and each agent's are carried across as a dotted level."""
+    first = curves[0][0]
+    by = "lag" if "lag" in first else "reports"
 
     def draw(curve: list[dict[str, Any]], key: str, label: str, colour: str) -> None:
         draw_intervals(axes, [0.5], [curve[0][key]], colour)
-        draw_intervals(axes, [row["mean_lag"] for row in curve[1:]], [row[key] for row in curve[1:]], colour, label)
+        draw_intervals(axes, [row[f"mean_{by}"] for row in curve[1:]], [row[key] for row in curve[1:]], colour, label)
         axes.axhline(curve[0][key].mean, color=colour, linestyle=":", linewidth=0.8)
 
-    first = curves[0][0]
     if "reference" in first and all(curve[0]["label"] != first["reference"] for curve in curves):
         draw(curves[0], "reference_score", first["reference"], "black")
     for number, curve in enumerate(curves):
         draw(curve, "score", curve[0]["label"], colours[number % len(colours)])
     axes.set_xscale("log")
-    lags = [2**power for power in range(int(np.log2(max(1, curves[0][-1]["mean_lag"]))) + 1)]
-    axes.set_xticks([0.5, *lags], ["first\nmeeting", *map(str, lags)])
+    powers = int(np.log2(max(1, curves[0][-1][f"mean_{by}"]))) + 1
+    ticks = [2**power for power in range(0 if powers <= 8 else 1, powers, -(-powers // 8))]
+    axes.set_xticks([0.5, *ticks], [first[by].replace(" ", "\n"), *map(str, ticks)])
     axes.minorticks_off()
-    axes.set(title=first["task"], xlabel="lag: hunts since the boat was last hunted", ylabel="mean score")
+    meaning = "lag: the age in hunts of the boat's oldest report" if by == "lag" else "reports on the boat's hideout"
+    axes.set(xlabel=meaning, ylabel="mean score")
+    axes.set_title(textwrap.fill(first["task"], 50))
     # The pad is in letters' heights, so the legend clears the label however far its rows squeeze the axes.
     axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=5.5, ncols=2)

@@ -15,7 +15,8 @@ from ..sea import Atlas, Sea, sea_of
 from ..sensors import NOTHING, likelihood
 from ..target import turns_within
 from ..threads import ONE_THREAD, Threads
-from .tracker import UNKNOWN, Tracker
+from .reports import write_start
+from .tracker import Tracker
 from .turn import MOVING, RESTING, SCALE, advance, note_leaving, probability_of
 from .waypoint_groups import (
     GROUP,
@@ -46,11 +47,12 @@ def _new_scratch(water: int, room: int) -> Scratch:
 
 
 @inline
-def _begin(rules: Record, attacker: int, hideout: int, weights: Array, totals: Array) -> None:
+def _begin(rules: Record, weights: Array, totals: Array) -> None:
+    """From the probability of each starting cell, which is in `totals[RESTING]`."""
     water = totals.shape[1]
     roams = rules.target == ROAMING
     for cell in range(water):
-        probability = (cell != attacker) / (water - 1) if hideout == UNKNOWN else 1.0 * (cell == hideout)
+        probability = totals[RESTING, cell]
         totals[SCALE, cell] = probability / water * roams
         totals[MOVING, cell] = totals[SCALE, cell] * (water - 1)
         totals[RESTING, cell] = probability / water if roams else probability
@@ -177,8 +179,8 @@ def _observe_leg(
 
 @kernel
 def _update(
-    records: Array, atlas: Atlas, all_groups: AllGroups, tracks: Array, weights: Array, totals: Array, results: Array,
-    scratch: Scratch, workspace: Workspace, first: int, stop: int,
+    records: Array, atlas: Atlas, log_spreads: Array, all_groups: AllGroups, tracks: Array, weights: Array,
+    totals: Array, results: Array, scratch: Scratch, workspace: Workspace, first: int, stop: int,
 ) -> None:  # fmt: skip
     rules = records[0]
     for slot in range(first, stop):
@@ -189,7 +191,8 @@ def _update(
             new_map = rules.map_seed_count > 0 and track.new_episode and rules.target == ROAMING
             if new_map and not find_groups(sea, groups, workspace):
                 results[slot] = _NO_ROOM
-            _begin(rules, track.now.cell, track.hideout, weights[slot], totals[slot])
+            write_start(rules, sea, track.now.cell, track.recalled, log_spreads, slot, totals[slot, RESTING])
+            _begin(rules, weights[slot], totals[slot])
         elif not _observe_leg(rules, sea, groups, track, weights[slot], totals[slot], scratch):
             results[slot] = _IMPOSSIBLE
 
@@ -269,7 +272,8 @@ class Beliefs:
     def _take(self, tracks: Records) -> Array:
         tracker, size, threads = self.tracker, len(tracks), self._threads
         results = np.zeros(size, np.int8)
-        shared = tracker.record, tracker.atlas, self.groups, tracks, self.weights, self.totals, results
+        of_the_maps = tracker.record, tracker.atlas, tracker.log_spreads, self.groups
+        shared = *of_the_maps, tracks, self.weights, self.totals, results
         if threads.count == 1:
             _update(*shared, *self._own[0], 0, size)
         else:

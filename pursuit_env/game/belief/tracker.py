@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
-from ..arrays import Flags, Ints
-from ..campaign import HIDEOUT
+from ..arrays import Flags, Floats, Ints
 from ..compiling.jit import Array, Record, inline, kernel
 from ..leg import leg_ticks
 from ..routes import MAX_TABLE_CELLS, fill_table, forget_routes, has_table
@@ -15,6 +14,7 @@ from ..sea import LAND, Atlas, Sea, cell_at, sea_of, survey
 from ..sensors import NOTHING, alerts
 from ..target import clock_after
 from ..view import BOAT, COL, POOL, READING, REPORT_BOAT, REPORT_COL, REPORT_ROW, ROW, view_bounds
+from .reports import REPORTS, add_report, fill_log_spreads, fill_starts
 
 MOMENT = np.dtype(
     [("cell", np.int32), ("pool", np.int32), ("reading", np.int32), ("clock", np.int32), ("alerted", np.bool_)],
@@ -27,14 +27,15 @@ TRACK = np.dtype(
         ("ticks", np.int32),  # of the last leg; 0 in a hunt that has just begun
         ("active", np.bool_),  # False for a slot that the last update left out
         ("new_episode", np.bool_),  # a game or a campaign has just begun
-        ("hideout", np.int32),  # the cell on which the reports say that this hunt's target started, or UNKNOWN
-        ("lag", np.int32),  # whatever the recall. This and the next two are 0 in a single hunt
+        ("recalled", REPORTS),  # those on this hunt's hideout that the recall allows
+        ("in_view", REPORTS),  # the one of them, if any, that was in the hunt's own first view
+        ("lag", np.int32),  # whatever the recall, as is the next. These four are 0 in a single hunt
+        ("report_count", np.int32),
         ("hunt", np.int32),  # from 1
         ("boat", np.int32),
     ],
     align=True,
 )
-UNKNOWN = -1
 _FINE, _OUT_OF_RANGE, _ON_LAND, _BAD_MAP, _BAD_REPORT, _SKIPPED = range(6)
 
 
@@ -88,28 +89,36 @@ def _campaign_fault(rules: Record, sea: Sea, track: Record, reports: Array, view
         on_land = cell_at(sea, row, col) == LAND
     if on_land or view[POOL] != rules.fuel or view[READING] != NOTHING:
         return _BAD_REPORT
+    if rules.blurred:  # any boat may be reported on any water
+        return _FINE
     if not fresh and reported != track.boat:
         return _SKIPPED
     if boat == reported:
         return _BAD_REPORT if row == view[ROW] and col == view[COL] else _FINE
     known = reports[boat - 1]
-    return _SKIPPED if not fresh and known.hunt and known.cell == sea.nearest[view[ROW], view[COL]] else _FINE
+    is_under = known.count > 0 and known.row_sum == view[ROW] and known.col_sum == view[COL]
+    return _SKIPPED if is_under and not fresh else _FINE
 
 
 @inline
-def _begin_hunt(sea: Sea, track: Record, reports: Array, view: Array, recall: int) -> None:
+def _begin_hunt(track: Record, reports: Array, view: Array, recall: int) -> None:
     """Note the report in the first view of a campaign's hunt, and look up this hunt's boat."""
     if track.new_episode:
         track.hunt = view[REPORT_BOAT] > 0
-        for report in reports:
-            report.hunt = 0
+        for of_a_boat in reports:
+            of_a_boat.count = 0
+    else:
+        reports[track.boat - 1].count = 0  # it has been hunted, and has moved
+    track.boat, track.in_view.count = view[BOAT], 0
     if view[REPORT_BOAT]:
-        report = reports[view[REPORT_BOAT] - 1]
-        report.cell, report.hunt = sea.nearest[view[REPORT_ROW], view[REPORT_COL]], track.hunt
+        add_report(reports[view[REPORT_BOAT] - 1], view[REPORT_ROW], view[REPORT_COL], track.hunt)
+    if view[REPORT_BOAT] == track.boat:
+        add_report(track.in_view, view[REPORT_ROW], view[REPORT_COL], track.hunt)
     track.hunt += 1
-    track.boat, known = view[BOAT], reports[view[BOAT] - 1]
-    track.lag = track.hunt - known.hunt if known.hunt else 0
-    track.hideout = known.cell if 0 < track.lag <= recall else UNKNOWN
+    known = reports[track.boat - 1]
+    track.lag, track.report_count = (track.hunt - known.first_hunt) * (known.count > 0), known.count
+    used, recalled = known if track.lag <= recall else track.in_view, track.recalled
+    recalled.count, recalled.row_sum, recalled.col_sum = used.count * (recall > 0), used.row_sum, used.col_sum
 
 
 @inline
@@ -174,27 +183,34 @@ def _update(
             new_hunt = fresh[slot] or (rules.boats > 0 and view[REPORT_BOAT] > 0)
             _follow(sea, track, view, new_hunt)
             if rules.boats and new_hunt:
-                _begin_hunt(sea, track, reports[slot], view, recall)
+                _begin_hunt(track, reports[slot], view, recall)
     return _FINE, 0
 
 
 def track_bytes(rules: Rules) -> int:
     """The memory that each slot of a tracker adds, without `tables`."""
-    return TRACK.itemsize + HIDEOUT.itemsize * (rules.boats or 0) + rules.sea_bytes()
+    spreads = 8 * rules.water if rules.blur and rules.generated else 0
+    return TRACK.itemsize + REPORTS.itemsize * (rules.boats or 0) + rules.sea_bytes() + spreads
+
+
+def checked_recall(rules: Rules, recall: Any) -> int | None:
+    if recall is not None and checks.whole_number("recall", recall, 0) > 1 and rules.blur:
+        raise ValueError(f"with blur, recall must be 0, 1 or left out, not {recall}")
+    return recall and int(recall)
 
 
 class Tracker:
     """Follows a batch of games through their views. It is also the check on views that come from outside.
 
     With `tables`, each generated map gets a table of all its routes, for users that need many of them. With
-    `recall`, a report gives no `hideout` at a lag above that.
+    `recall`, it uses no report that is older than so many hunts.
     """
 
     def __init__(
         self, rules: Rules, size: int, *, full_view: bool = False, tables: bool = False, recall: int | None = None
     ) -> None:
         self.rules, self.size = rules, size
-        self._recall = MAX_HUNTS if recall is None else min(checks.whole_number("recall", recall, 0), MAX_HUNTS)
+        self._recall = MAX_HUNTS if recall is None else min(checked_recall(rules, recall) or 0, MAX_HUNTS)
         checks.fits_in_memory(f"following {size:,} games", size * track_bytes(rules))
         self.record = rules.record()
         self.atlas = rules.atlas(size)
@@ -202,8 +218,10 @@ class Tracker:
             checks.fits_in_memory(f"the routes of {size:,} maps", 4 * size * rules.water**2)
             self.atlas = (*self.atlas[:2], np.zeros((size, rules.water, rules.water), np.uint32))
         self.tracks = np.zeros(size, TRACK)
-        self.tracks["hideout"] = UNKNOWN
-        self.reports = np.zeros((size, rules.boats or 0), HIDEOUT)  # the latest of each boat; its hunt is 0 before any
+        self.reports = np.zeros((size, rules.boats or 0), REPORTS)
+        self.log_spreads = np.zeros((len(self.atlas[0]), rules.water) if rules.blur else (1, 0))  # see reports.py
+        if rules.blur and not rules.generated:
+            self._note_maps(np.zeros(1, np.int64))
         self._started, self._everyone = np.zeros(size, np.bool_), np.ones(size, np.bool_)
         self._bounds = view_bounds(rules, full_view)
         self._scratch = np.empty((2, rules.rows * rules.cols), np.uint32)
@@ -229,6 +247,24 @@ class Tracker:
             }[fault]
             raise ValueError(f"observation {slot}, which begins {views[slot, :10].tolist()}, {problem}")
         self._started |= active
+        if self.rules.blur and self.rules.generated:
+            self._note_maps(np.flatnonzero(fresh & active))
+
+    def _note_maps(self, slots: Ints) -> None:
+        fill_log_spreads(self.record, self.atlas, slots, np.empty((self.rules.rows, self.rules.cols)), self.log_spreads)
+
+    def start_posteriors(self, slots: Ints, *, in_view: bool = False) -> Floats:
+        """The probability that the target is on each cell, [slot, cell], for slots at a hunt's first decision.
+
+        With `in_view`, it is from that one view alone, as with a recall of 1.
+        """
+        tracks = self.tracks[slots := np.arange(self.size)[slots]]
+        if np.count_nonzero(tracks["ticks"]):
+            raise ValueError("a hunt's starting posterior is known only at its first decision")
+        attackers, reports = tracks["now"]["cell"].copy(), tracks["in_view" if in_view else "recalled"].copy()
+        out = np.empty((len(slots), self.rules.water))
+        fill_starts(self.record, self.atlas, slots, attackers, reports, self.log_spreads, out)
+        return out
 
 
 def checked_views(observation: Any, width: int, kind: str) -> tuple[Ints, bool]:

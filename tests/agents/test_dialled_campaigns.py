@@ -1,0 +1,83 @@
+"""The agents that need no training, on campaigns with their dials turned."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from common import TINY
+
+import baselines
+from baselines.agents.filters.agent import FilterAgent
+from baselines.agents.registry import build
+from baselines.evaluation.reports.forgetting import report_counts
+from baselines.experiments.sweeps.reading import read_sweep
+from pursuit_env import ExactBelief
+
+EVIDENCE = "PursuitEvidence-v0"
+UNTRAINED = "random reflex cpfams cpfams-tuned perceptron closest-best random-best mean-of-cloud exact-map lookahead"
+
+
+@pytest.mark.parametrize("agent", [*UNTRAINED.split(), "pomcp(simulations=16)", "oracle"])
+@pytest.mark.parametrize("env_id", ["PursuitLoad-v0", EVIDENCE])
+def test_every_untrained_agent_meets_the_same_lags(agent, env_id):
+    result, peer = (
+        baselines.evaluate(spec, env_id, games=16, seed=1, env_options={"hunts": 8}) for spec in (agent, "random")
+    )
+    assert np.array_equal(result.lags, peer.lags) and result.lags.max() > 1
+    assert agent == "random" or result.score.mean > peer.score.mean
+
+
+@pytest.mark.parametrize("kind", ["unweighted", "sir", "exact"])
+def test_a_filter_starts_each_hunt_from_the_exact_posterior(kind):
+    env = gym.make(EVIDENCE, layout=TINY, fuel=1, blur=1)
+    agent, belief, state = build("cpfams", env.unwrapped.rules, filter=kind, particles=500), ExactBelief(env), None
+    belief.reset(view := env.reset(seed=1)[0])
+    errors = []
+    for _ in range(31):
+        _, state = agent.predict(view, state)
+        if state.tracker.tracks["lag"][0]:
+            errors.append(abs(FilterAgent.counts(state)[0] - 500 * belief.grid()[~env.unwrapped.rules.land]).max())
+        belief.update(view := env.step(0)[0])
+    assert len(errors) > 10 and max(errors) <= 1
+
+
+def test_with_blur_a_recall_above_one_is_refused():
+    with pytest.raises(ValueError, match="with blur, recall must be 0, 1 or left out, not 2"):
+        baselines.evaluate("cpfams(recall=2)", EVIDENCE, games=1)
+
+
+@pytest.fixture(scope="module")
+def murky():
+    return baselines.evaluate("lookahead", "PursuitMurky-v0", games=500, seed=1)
+
+
+@pytest.mark.parametrize("dials", [{"at_sea": [1, 3], "streak": 5}, {"streak": [1, 8], "blur": 1}], ids=str)
+def test_the_planner_without_reports_scores_as_in_a_single_hunt(murky, dials):
+    options = {"hunts": 10, **dials}
+    forgetful = baselines.evaluate("lookahead(recall=0)", "PursuitCampaign4-v0", games=500, seed=1, env_options=options)
+    error = (forgetful.scores.var() / 500 + murky.scores.var() / 500) ** 0.5
+    assert abs(forgetful.score.mean - murky.score.mean) < 3 * error < 12
+
+
+def test_more_reports_give_a_higher_score(tmp_path):
+    result = baselines.evaluate("cpfams", EVIDENCE, games=6400, seed=1)
+    counts = report_counts(result)
+    assert (counts <= result.lags).all() and np.array_equal(counts == 0, result.lags == 0)
+    rows = baselines.forgetting_curve(result, plot=tmp_path / "reports.png", by="reports").rows
+    assert [row["reports"] for row in rows[:4]] == ["no report", "1", "2", "3 to 4"]
+    assert sum(row["hunts"] for row in rows) == 6400 and (tmp_path / "reports.png").exists()
+    assert rows[0]["score"].high < rows[1]["score"].low and rows[1]["score"].high < rows[4]["score"].low
+    with pytest.raises(ValueError, match="needs a campaign with blur"):
+        baselines.forgetting_curve(baselines.evaluate("reflex", "PursuitCampaign2-v0", games=1), by="reports")
+
+
+def test_the_forgetting_curve_reaches_the_lags_of_long_streaks():
+    options = {"streak": 100, "hunts": 400}
+    result = baselines.evaluate("reflex", "PursuitCampaign2-v0", games=12_000, seed=1, env_options=options)
+    rows = baselines.forgetting_curve(result).rows
+    assert [row["lag"] for row in rows] == ["first meeting", "1", "101 to 201"] and rows[-1]["lag_in_steps"] > 500
+
+
+def test_a_sweep_tells_a_grid_from_a_mixture(tmp_path):
+    (tmp_path / "a.toml").write_text('env = "PursuitCampaign4-v0"\n[env_options]\nat_sea = [2, 3, [2, 3]]\n')
+    points = read_sweep(tmp_path / "a.toml").points
+    assert [point.evaluations[0].player.rules.at_sea for point in points] == [2, 3, (2, 3)]
