@@ -71,7 +71,7 @@ def _policy_files(path: Path, seed: int | None) -> dict[int | None, Path]:
     """Of a run's training seeds, or of one."""
     if not (files := RunFolder(path).policies()):
         raise ValueError(f"the run {str(path)!r} has no policy yet: go on with `pursuit train --resume`")
-    if seed is not None and seed not in files:
+    if seed is not None and checks.whole_number("training_seed", seed, 0) not in files:
         raise ValueError(f"the run {str(path)!r} has the training seeds {list(files)}, and not {seed!r}")
     return {found: file for found, file in files.items() if seed in (None, found)}
 
@@ -198,6 +198,8 @@ def _our_agents(
     elif path.suffix.lower() == ".py":
         raise ValueError(f"the agent {spec!r} needs the name of an object in that file, as in {spec}:Agent")
     else:
+        if taken := options.keys() & {"kind", "policy"}:
+            raise ValueError(f"{spec!r} is a policy already: leave out the option {min(taken)}")
         files = _policy_files(path, options.pop("training_seed", None)) if RunFolder(path).holds_a_run else {None: path}
         for seed, file in files.items():
             agent: Any = build("ppo", rules, **options, kind=None, policy=file)

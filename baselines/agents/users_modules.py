@@ -19,7 +19,7 @@ OURS = ("baselines", "pursuit_env")
 
 _added: set[str] = set()  # the folders that are on sys.path only because a spec named them
 _set_aside: dict[Path, dict[str, ModuleType]] = defaultdict(dict)  # by their folder, while another is in use
-_sources: dict[Path, bytes | None] = {}  # of the files that specs have brought in, as they were then
+_sources: dict[Path, dict[Path, bytes | None]] = {}  # by folder, the files that specs brought in, as they were then
 
 
 def module_files(home: Path, name: str) -> list[Path]:
@@ -79,9 +79,9 @@ def forget_edited(home: Path, files: set[Path]) -> None:
     import psutil
 
     began, loaded = psutil.Process().create_time(), list(_loaded())
-    known = {file for file in _sources if file.is_relative_to(home)}
-    unwatched = (files - known) & {file for _, _, file in loaded}  # the user imported those, at some time
-    edited = [file for file in known if _read(file) != _sources[file]]
+    known = _sources.get(home, {})
+    unwatched = (files - known.keys()) & {file for _, _, file in loaded}  # the user imported those, at some time
+    edited = [file for file, source in known.items() if _read(file) != source]
     if edited or any(file.stat().st_mtime > began for file in unwatched):
         for name, _, file in loaded:
             if file in known or file in files:
@@ -89,9 +89,9 @@ def forget_edited(home: Path, files: set[Path]) -> None:
         for file in [*edited, *unwatched]:
             with suppress(OSError):  # Python would trust it after an edit of the same size, in the same second
                 Path(importlib.util.cache_from_source(str(file))).unlink()
-    _sources.update({file: _read(file) for file in known | files})
+    _sources[home] = {file: _read(file) for file in known.keys() | files}
 
 
 def imported_modules() -> list[ModuleType]:
     """Those that specs have brought in."""
-    return [module for _, module, file in _loaded() if file in _sources] if _sources else []
+    return [module for _, module, file in _loaded() if any(file in known for known in _sources.values())]

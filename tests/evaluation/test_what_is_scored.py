@@ -109,10 +109,8 @@ def test_a_trained_agents_row_has_its_seeds_steps_and_size():
     assert (mine["training_steps"], mine["state_floats"], mine["training_seconds"]) == (1234, state, 15)
     assert (mine["caveat"], theirs["parameters"]) == ("pretrained, tuned", None)
     assert f"| 2 × 1,234 | {size:,} | {state} |" in table.to_markdown()
-    assert (
-        rf"2 $\times$ 1,234 & ${size:,}$ & ${state}$".replace(f"{size:,}", f"{size:,}".replace(",", "{,}"))
-        in table.to_latex()
-    )
+    details = rf"steps: 2 $\times$ 1,234; parameters: ${size:,}$; state floats: ${state}$"
+    assert details in table.to_latex().replace("{,}", ",")
     assert ["2", "×", "1,234", f"{size:,}", str(state)] == str(table).splitlines()[3].split()[-5:]
 
 
@@ -242,6 +240,13 @@ def test_a_file_plays_as_it_is_now(spec, monkeypatch):
     assert total(spec) == total_at(130)
     Path("agent.py").write_text(Path("agent.py").read_text().replace("helpers.CELL", "100         "))
     assert total(spec) == total_at(100)
+
+
+def test_an_edit_is_seen_after_a_spec_from_the_folder_above():
+    write_agent(".", 100), write_agent("v2", 100)
+    assert total("v2/agent.py:Agent") == total("agent.py:Agent")
+    Path("v2/helpers.py").write_text("CELL = 130")
+    assert (total("agent.py:Agent"), total("v2/agent.py:Agent")) == (total_at(100), total_at(130))
 
 
 def test_a_helper_that_the_script_imported_is_not_another_folders(monkeypatch):

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 from pursuit_env.tasks import rule_options
@@ -24,6 +25,7 @@ class Column(NamedTuple):
     spec: str = ""  # the format of its numbers; with none, it holds text
     scale: float = 1  # 100 for percentages
     otherwise: str = ""  # the key of the words that stand in an empty cell
+    is_detail: bool = False  # a paper's page is narrow, so in LaTeX it goes on a line beneath its row
 
 
 def _as_json(records: list[dict[str, Any]]) -> str:
@@ -72,8 +74,16 @@ class Table:
             numbers = text.replace(", ", ";").replace(",", "{,}").replace(";", ", ")
             return " ".join(f"${part}$" for part in numbers.replace("%", r"\%").split(" ", 1))
 
-        header, *lines = (" & ".join(cells) + r" \\" for cells in self._cells(as_latex, figures))
-        alignment = "".join("r" if column.spec else "l" for column in self.columns)
+        titles, *rows = self._cells(as_latex, figures)
+        shown, details = ([column.is_detail == wanted for column in self.columns] for wanted in (False, True))
+        header, lines = " & ".join(compress(titles, shown)) + r" \\", []
+        for cells in rows:
+            lines.append(" & ".join(compress(cells, shown)) + r" \\")
+            if beneath := [
+                f"{title}: {cell}" for title, cell in compress(zip(titles, cells, strict=True), details) if cell
+            ]:
+                lines.append(rf"\multicolumn{{{sum(shown)}}}{{l}}{{\quad\scriptsize {'; '.join(beneath)}}} \\")
+        alignment = "".join("r" if column.spec else "l" for column in compress(self.columns, shown))
         tabular = [
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\hline",
@@ -156,7 +166,7 @@ def agent_columns(rows: Sequence[dict[str, Any]]) -> list[Column]:
         Column("observation", "observation"),
         Column("actions", "actions"),
     ]
-    return [column for column in columns if any(column.key in row for row in rows)]
+    return [column._replace(is_detail=True) for column in columns if any(column.key in row for row in rows)]
 
 
 def about(runs: list[Result]) -> dict[str, Any]:
