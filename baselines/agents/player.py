@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pursuit_env.game.maps import GENERATED, map_text
-from pursuit_env.game.rules import DEFAULTS, Rules
+from pursuit_env.game.rules import DEFAULTS, DIALS, Rules
 from pursuit_env.observations import shows_hidden_state
 
 from .base import Agent
@@ -17,10 +17,8 @@ Wrap = Callable[[Any], Any]
 
 def options_of(rules: Rules) -> dict[str, Any]:
     """Options that give these rules on any machine: a map is its text, and not a file."""
-    options = {name: value for name, value in vars(rules).items() if name in DEFAULTS}
-    for name in "at_sea", "streak", "blur":  # later rules: left out at their defaults, so that stored keys still hold
-        if options.get(name) is None:
-            options.pop(name, None)
+    unset = [name for name in DIALS if getattr(rules, name) is None]  # so that the keys of stored games still hold
+    options = {name: value for name, value in vars(rules).items() if name in DEFAULTS and name not in unset}
     if not rules.generated:
         return options | {"layout": map_text(rules.land)}
     land = min(0.8, 1 - rules.water / (rules.rows * rules.cols))  # rounding to whole squares can pass the limit

@@ -43,7 +43,8 @@ class Benchmark:
         wipes: Sequence[int] = (),
         reference: str | None = None,
     ) -> None:
-        self.is_campaign = bool(task_rules(env_id, **env_options).hunts)
+        self._rules = task_rules(env_id, **env_options)
+        self.is_campaign = bool(self._rules.hunts)
         listed = list(dict.fromkeys(DEFAULT_AGENTS if specs is None else specs))
         # A reference plays with its defaults, so a listed agent with options does not stand in for it.
         self._reference, self._planner = (
@@ -97,11 +98,13 @@ class Benchmark:
         return [self._finished[key] for key in self._listed if key in self._finished]
 
     def tables(self, plot: str | None = None) -> list[Table]:
-        """The scores, a campaign's forgetting curves, and the wipes. The plot is of the last."""
+        """The scores, a campaign's forgetting curves, and the wipes. The plot is of the wipes, or else by lag."""
         reference, planner = self._finished.get(self._reference), self._finished.get(self._planner)
         tables = [table(self.results, reference)]
         if self.is_campaign:
             tables.append(forgetting_curve(self.results, planner, None if self._wipes else plot))
+        if self._rules.blur:
+            tables.append(forgetting_curve(self.results, planner, by="reports"))
         curves = [[*(f"{key} {period}" for period in self._wipes), key] for key in self._listed if self._wipes]
         if finished := [[self._finished[key] for key in keys] for keys in curves if self._finished.keys() >= set(keys)]:
             tables.append(wipe_table(finished, plot))

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from pursuit_env.files import replacing
+from pursuit_env.game.arrays import Floats
 from pursuit_env.tasks import task_rules
 from pursuit_env.version import __version__
 
@@ -181,8 +182,14 @@ def _page(board: Board, games: int, command: str, forgetting: str | None, learni
     return "\n\n".join(parts) + "\n"
 
 
+def _learning_curves(rows: dict[str, Reference]) -> dict[str, list[Floats]]:
+    """Those that are scores. A learned filter's is in bits."""
+    learners = {spec: row.runs[0].training.learner for spec, row in rows.items() if row.runs[0].training}
+    return {spec: row.curves for spec, row in rows.items() if row.curves and learners.get(spec) != "belief"}
+
+
 def _draw_learning(axes: Any, env_id: str, rows: dict[str, Reference]) -> None:
-    curves = {spec: row.curves for spec, row in rows.items() if row.curves}
+    curves = _learning_curves(rows)
     draw_curves(axes, env_id, curves, {name: rows[name].runs[0].score.mean for name in _LEVELS if name in rows})
 
 
@@ -213,7 +220,7 @@ def _picture(page: Path, name: str, board: Board, draw: Callable[[Any, str, dict
 
 def write_leaderboard(path: Path, board: Board, games: int, command: str) -> None:
     campaigns = {env_id: rows for env_id, rows in board.items() if task_rules(env_id).hunts and _curves_of(rows)}
-    trained = {env_id: rows for env_id, rows in board.items() if any(row.curves for row in rows.values())}
+    trained = {env_id: rows for env_id, rows in board.items() if _learning_curves(rows)}
     links = _picture(path, "forgetting", campaigns, _draw_forgetting), _picture(path, "curves", trained, _draw_learning)
     with replacing(path) as scratch:
         scratch.write_text(_page(board, games, command, *links), encoding="utf-8")

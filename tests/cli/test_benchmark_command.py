@@ -153,3 +153,10 @@ def test_a_refusal_is_told_from_a_bug_on_a_worker_too():
             with pytest.raises((TypeError, ValueError)) as caught:
                 list(workers.run(function, [arguments]))
             assert is_refusal(caught.value) == expected
+
+
+def test_a_blurred_campaign_is_also_scored_by_the_number_of_reports(capsys):
+    words = ["benchmark", "--env=PursuitCampaign2-v0", "--agents=cpfams", "--games=32"]
+    for flags in [], ["--option=blur=2"]:
+        assert main(words + flags) == 0
+        assert ("against the number of reports" in capsys.readouterr().out) == bool(flags)
