@@ -1,11 +1,12 @@
-"""Decode the exact belief from an agent's memory. Print the bits that it loses on held-out games, beside controls.
+"""Decode the exact belief from an agent's memory, and print the bits that it gains over controls on held-out games.
 A filter's belief is scored as it is."""
 
 import argparse
 
 from ..evaluation.reports.tables import formatted
-from ..probing.collecting import GAMES, SEED, collect
-from ..probing.decoder import DECODERS
+from ..probing.collecting import CAMPAIGN_GAMES, GAMES, SEED, collect
+from ..probing.controls import CONTROLS
+from ..probing.decoding.decoder import DECODERS
 from ..probing.fitting import probe
 from ..probing.trace import MAX_BYTES, Trace
 from ..viewing.figure import SUFFIXES, draw_game
@@ -21,17 +22,22 @@ from .arguments import (
 )
 from .output import check_writable, progress_bar
 
-_PLAYING = {"agent": "ppo-lstm", "env": "PursuitNoisy-v0", "games": GAMES, "seed": SEED}
+_PLAYING = {"agent": "ppo-lstm", "env": "PursuitNoisy-v0", "games": None, "seed": SEED}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--agent", metavar="AGENT", help="see the list below (default: %(default)s)")
-    add_agent_arguments(parser, "pursuit probe --agent runs/mine --env PursuitMurky-v0 --decoder mlp --figure mine.pdf")
+    add_agent_arguments(parser, "pursuit probe --agent runs/mine --env PursuitMurky-v0 --figure mine.pdf")
     add_env_arguments(parser)
     parser.add_argument("--memory-of", metavar="AGENT", help="probe this one's memory, along the games of --agent")
-    parser.add_argument("--games", type=count, metavar="N", help="a fifth are held out (default: %(default)s)")
+    parser.add_argument(
+        "--games",
+        type=count,
+        metavar="N",
+        help=f"a fifth are held out (default: {GAMES}, or {CAMPAIGN_GAMES} in a campaign, if they fit)",
+    )
     parser.add_argument("--seed", type=int, metavar="S", help="of the games; 0 is the test set (default: %(default)s)")
-    parser.add_argument("--decoder", type=str.lower, choices=DECODERS, default="linear", help="(default: %(default)s)")
+    parser.add_argument("--decoder", type=str.lower, choices=DECODERS, default="mlp", help="(default: %(default)s)")
     add_format_argument(parser)
     parser.add_argument("--figure", metavar="FILE", help="also draw a held-out game, as .pdf, .svg or .png")
     parser.add_argument("--save", metavar="FILE.npz", help="also write the trace")
@@ -56,7 +62,7 @@ def _trace(arguments: argparse.Namespace) -> Trace:
         if changed or options or arguments.agent_option or arguments.memory_of:
             raise ValueError("a trace holds its agent, env and games: leave out the flags for those")
         return Trace.load(arguments.trace, arguments.max_bytes)
-    with progress_bar(arguments.games, "games") as bar:
+    with progress_bar(arguments.games or 0, "games") as bar:
         return collect(
             arguments.agent,
             arguments.env,
@@ -75,7 +81,8 @@ def run(arguments: argparse.Namespace) -> None:
     trace = _trace(arguments)
     if arguments.save is not None:
         trace.save(arguments.save)
-    report = probe(trace, decoder=arguments.decoder)
+    with progress_bar(1 + len(CONTROLS), "decoders") as bar:
+        report = probe(trace, decoder=arguments.decoder, progress=bar.update)
     tables = [report.table(), report.table("step"), *([report.table("lag")] if trace.rules.hunts else [])]
     print(formatted(tables, arguments.format), flush=True)
     if arguments.figure is not None:

@@ -1,6 +1,7 @@
 """`collect`: a watcher that writes down every decision of an evaluation."""
 
 import dataclasses
+import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -17,20 +18,20 @@ from pursuit_env.game.rules import Rules
 from pursuit_env.game.view import POOL, hidden_columns, sensor_views
 from pursuit_env.tasks import rule_options
 
-from ..agents.neural.agent import TrainedAgent
-from ..agents.neural.kinds import has_memory_model
 from ..agents.player import Player
-from ..agents.registry import build
+from ..agents.registry import AGENTS
 from ..evaluation.playing.games import Games
 from ..evaluation.playing.loop import Decision
 from ..evaluation.playing.workers import Workers
 from ..evaluation.protocol import evaluations_of, results_of
 from .following import episode_starts, states_along
-from .memories import HOW_TO_READ, OpaqueStateError, memories_of, memory_is_belief
+from .memories import HOW_TO_READ, OpaqueStateError, belief_of, keeps_belief, memories_of, memory_is_belief
 from .trace import MAX_BYTES, Trace
 
 Arrays = dict[str, NDArray[Any]]
-GAMES, SEED = 2000, 1
+SEED = 1
+GAMES, CAMPAIGN_GAMES = 4000, 8000  # a campaign's hunts are short, and only their first decisions show recall
+_TRIAL_GAMES, _FILLED = 256, 0.7  # a trial tells a trace's size roughly, so the default fills only a share of the limit
 
 
 def _has_exact_belief(rules: Rules) -> bool:
@@ -78,7 +79,9 @@ class _Collector:
         rules, slots = player.rules, len(games.counted)
         exact = Beliefs(Tracker(rules, slots, full_view=True, tables=True)) if _has_exact_belief(rules) else None
         states = {name: states_along(follower, games) for name, follower in self.followers.items()}
-        readers = {name: _MemoryReader(each, slots) for name, each in ({"memories": player} | self.followers).items()}
+        owners = {"memories": player} | self.followers
+        readers = {name: _MemoryReader(each, slots) for name, each in owners.items()}
+        owner = owners["memories"].model
 
         def columns(decision: Decision) -> Arrays:
             views = games.full_views()
@@ -92,8 +95,10 @@ class _Collector:
                 exact.tracker.update(views, episode_starts(games), games.counted)
                 exact.update()
                 found["beliefs"] = exact.grids()
-            for name, reader in readers.items():
-                found[name] = reader.read(next(states[name]) if name in states else decision.state)
+            now = {"memories": decision.state} | {name: next(each) for name, each in states.items()}
+            found |= {name: reader.read(now[name]) for name, reader in readers.items()}
+            if keeps_belief(owner) and not memory_is_belief(owner):
+                found["own_beliefs"] = belief_of(owner, now["memories"])
             return found
 
         return columns
@@ -120,18 +125,31 @@ class _Collector:
 
 
 def _untrained(player: Player) -> Player | None:
+    """The same agent with new weights, if it has a memory and the option `untrained`."""
     agent = player.model
-    if not isinstance(agent, TrainedAgent) or not has_memory_model(agent.policy.kind):
+    if not (player.is_native and "untrained" in inspect.signature(type(agent)).parameters):
         return None
-    options: dict[str, Any] = {"kind": agent.policy.kind} | agent.options | {"untrained": True}
-    return dataclasses.replace(player, model=build("ppo", player.rules, **options))
+    if not memories_of(agent, agent.begin(np.zeros(1, np.uint64)), 1, is_native=True).size:
+        return None
+    options = (AGENTS[agent.name].presets if agent.name in AGENTS else {}) | agent.options | {"untrained": True}
+    options.pop("recall", None)  # which is no constructor's option
+    control = type(agent)(player.rules, **options)
+    control.recall = agent.recall
+    return dataclasses.replace(player, model=control)
+
+
+def _fitting_games(trial: Trace, max_bytes: int) -> int:
+    """As many games as a probe of this task needs, or as fit if the decisions are very large."""
+    hunts_each = trial.rules.hunts or 1
+    fitting = int(_FILLED * max_bytes / trial.nbytes * len(trial.seeds)) // hunts_each * hunts_each
+    return max(1, min(fitting, CAMPAIGN_GAMES if trial.rules.hunts else GAMES))
 
 
 def collect(
     agent: Any,
     env_id: str = "Pursuit-v0",
     *,
-    games: int = GAMES,
+    games: int | None = None,
     seed: int = SEED,
     memory_of: Any = None,
     env_options: Mapping[str, Any] | None = None,
@@ -148,10 +166,25 @@ def collect(
     `training_seed`.
 
     Args:
+        games: By default 4,000, or 8,000 hunts of a campaign. The default is lowered if so many would not fit.
         memory_of: Another agent, with any options in brackets. It is shown these games, and the memories are its own.
         max_bytes: A larger trace is refused as soon as that is clear. Collecting briefly takes twice a trace's size.
     """
     checks.whole_number("max_bytes", max_bytes, 1)
+    if games is None:
+        trial = collect(
+            agent,
+            env_id,
+            games=_TRIAL_GAMES,
+            seed=seed,
+            memory_of=memory_of,
+            env_options=env_options,
+            agent_options=agent_options,
+            wrap=wrap,
+            deterministic=deterministic,
+            max_bytes=max_bytes,
+        )
+        games = _fitting_games(trial, max_bytes)
     flags: dict[str, Any] = {"deterministic": checks.flag("deterministic", deterministic)}
     evaluation = evaluations_of(agent, env_id, games, seed, env_options, agent_options, wrap=wrap, **flags)[0]
     player = owner = evaluation.player

@@ -1,32 +1,34 @@
-"""The features that a memory has to beat."""
+"""The features that a memory has to beat. A decoder sees each beside the latest observation, as it does the memory."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from pursuit_env.game.arrays import Features
-from pursuit_env.observations import Observer
 
 from .trace import Trace
 
 FEW = 4
+PRIOR = "prior"  # the one control that does not see the latest observation
 
 
-def _last_observations(trace: Trace, count: int) -> Features:
-    """As observation="features", with zeros from before the episode. A generated map comes once."""
-    rules = trace.rules
-    latest = Observer(rules, "features", 1).encode(np.ascontiguousarray(trace.observations))
-    without_map, episodes = latest[:, : latest.shape[1] - rules.generated * rules.rows * rules.cols], trace.episodes
-    earlier = np.zeros((len(trace), count - 1, without_map.shape[1]), np.float32)
-    for back in range(1, count):
-        earlier[back:, back - 1] = without_map[:-back] * (episodes[back:] == episodes[:-back])[:, None]
-    return np.hstack([latest, earlier.reshape(len(trace), -1)])
+def _nothing(trace: Trace) -> Features:
+    return np.zeros((len(trace), 0), np.float32)
+
+
+def _earlier_inputs(trace: Trace) -> Features:
+    """With zeros from before the episode."""
+    inputs, episodes = trace.inputs, trace.episodes
+    earlier = np.zeros((len(trace), FEW - 1, inputs.shape[1]), np.float32)
+    for back in range(1, FEW):
+        earlier[back:, back - 1] = inputs[:-back] * (episodes[back:] == episodes[:-back])[:, None]
+    return earlier.reshape(len(trace), -1)
 
 
 # Each gives None for a trace that it does not apply to.
 CONTROLS: dict[str, Callable[[Trace], Features | None]] = {
-    "prior": lambda trace: np.zeros((len(trace), 0), np.float32),
-    "last observation": lambda trace: _last_observations(trace, 1),
-    f"last {FEW} observations": lambda trace: _last_observations(trace, FEW),
+    "last observation": _nothing,
+    f"last {FEW} observations": _earlier_inputs,
     "untrained": lambda trace: trace.untrained_memories,
+    PRIOR: _nothing,
 }

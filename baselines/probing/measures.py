@@ -1,10 +1,21 @@
 """How far a belief is from the exact one. Beliefs are probabilities, [decision, place]."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pursuit_env.game.arrays import Floats, Ints
 
 from ..evaluation.statistics.intervals import Interval, mean_interval
+
+
+class Measured(NamedTuple):
+    """For each held-out decision."""
+
+    bits: Floats
+    total_variation: Floats
+    log_likelihood: Floats
+    bits_with_half: Floats  # of a decoder that was fitted on half the training games
 
 
 def bits_lost(exact: Floats, beliefs: Floats) -> Floats:

@@ -24,8 +24,12 @@ class OpaqueStateError(TypeError):
     pass
 
 
-def memory_is_belief(model: Any) -> bool:
+def keeps_belief(model: Any) -> bool:
     return isinstance(model, FilterAgent | BeliefAgent)
+
+
+def memory_is_belief(model: Any) -> bool:
+    return keeps_belief(model) and not hasattr(model, "memories")
 
 
 def _on_squares(tracker: Tracker, by_cell: Floats) -> Features:
@@ -34,6 +38,12 @@ def _on_squares(tracker: Tracker, by_cell: Floats) -> Features:
     squares = np.zeros((tracker.size, rules.rows * rules.cols), np.float32)
     np.put_along_axis(squares, cells["row"].astype(np.int64) * rules.cols + cells["col"], by_cell, axis=1)
     return squares
+
+
+def belief_of(model: Any, state: Any) -> Features:
+    """A filter's counts or a planner's probabilities, [slot, square]."""
+    by_cell = model.counts(state) if isinstance(model, FilterAgent) else state.own.probabilities()
+    return _on_squares(state.tracker, by_cell)
 
 
 def _parts(state: Any, slots: int) -> Iterator[NDArray[Any]]:
@@ -71,10 +81,8 @@ def memories_of(model: Any, state: Any, slots: int, *, is_native: bool) -> Featu
         if memories.ndim != 2 or len(memories) != slots:
             raise ValueError(f"memories(state) must have shape ({slots}, width), not {memories.shape}")
         return memories.astype(np.float32, copy=False)
-    if isinstance(model, FilterAgent):
-        return _on_squares(state.tracker, model.counts(state))
-    if isinstance(model, BeliefAgent):
-        return _on_squares(state.tracker, state.own.probabilities())
+    if keeps_belief(model):
+        return belief_of(model, state)
     is_sb3 = hasattr(getattr(model, "policy", model), "lstm_hidden_state_shape")
     parts = [] if is_native else _parts(state, slots)
     flat = [np.moveaxis(part, _batch_axis(part.shape, slots, is_sb3), 0).reshape(slots, -1) for part in parts]

@@ -4,6 +4,7 @@ import io
 import json
 import os
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from pursuit_env.game import checks
 from pursuit_env.game.arrays import Features, Flags, Floats, Ints
 from pursuit_env.game.rules import Rules, from_options
 from pursuit_env.game.view import view_bounds
+from pursuit_env.observations import Observer
 from pursuit_env.version import __version__
 
 from ..agents.neural.policy_file import checked_members
@@ -25,6 +27,7 @@ from ..evaluation.statistics.intervals import Interval, interval
 FORMAT = 1
 MAX_BYTES = 2 << 30
 _HEADERS_BYTES = 1 << 20  # of a file, beside its arrays
+_REPLAYED = 256  # episodes at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +59,7 @@ class Trace:
     memory_is_belief: bool = False  # a filter's or a planner's: its weight on each square, row by row
     beliefs: Floats | None = None  # [n, rows, cols]; None in a game that has no exact belief
     untrained_memories: Features | None = None  # of the same network with new weights, for our own policies
+    own_beliefs: Features | None = None  # [n, squares]: a learned filter's, whose memories are its network's state
 
     def __post_init__(self) -> None:
         rules, size, bounds = self.rules, len(self.games), view_bounds(self.rules, False)
@@ -66,6 +70,7 @@ class Trace:
             "observations": (size, len(bounds)),
             "actions": (size, *self.actions.shape[1:]),
             "targets": (size, 2),
+            "own_beliefs": (size, rules.rows * rules.cols),
             "beliefs": (size, rules.rows, rules.cols),
         }
         for name, array in self._arrays().items():
@@ -77,7 +82,8 @@ class Trace:
                 raise ValueError(f"a trace's {name} must be int64, and within the game's range")
 
     def _arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        values = {item.name: getattr(self, item.name) for item in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def __len__(self) -> int:
         return len(self.games)
@@ -89,6 +95,10 @@ class Trace:
         )
 
     @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays().values())
+
+    @property
     def episodes(self) -> Ints:
         """Each row's independent unit: its campaign, or its game."""
         return self.games // (self.rules.hunts or 1)
@@ -97,6 +107,22 @@ class Trace:
     def starts(self) -> Flags:
         """True where an episode begins."""
         return np.diff(self.episodes, prepend=-1) > 0
+
+    @cached_property
+    def inputs(self) -> Features:
+        """[n, width]: what a memory model sees at each decision, as `observation="inputs"` gives it."""
+        firsts = np.flatnonzero(self.starts)
+        ends = np.append(firsts[1:], len(self))
+        observer = Observer(self.rules, "inputs", _REPLAYED)
+        inputs = np.empty((len(self), *(observer.space().shape or ())), np.float32)
+        for batch in range(0, len(firsts), _REPLAYED):
+            first, end = (np.resize(rows[batch : batch + _REPLAYED], _REPLAYED) for rows in (firsts, ends))
+            for step in range((end - first).max()):
+                rows, active = np.minimum(first + step, end - 1), first + step < end
+                views = self.observations[rows]
+                observer.follow(views, rows == first, active)
+                inputs[rows[active]] = observer.encode(views)[active]
+        return inputs
 
     @property
     def water(self) -> Flags:
