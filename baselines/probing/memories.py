@@ -14,6 +14,9 @@ from ..agents.planners.agents import BeliefAgent
 from ..agents.sb3_models import Normalised
 
 _MOST_LAYERS = 8
+_WIDEST_STATE = (
+    4  # times the outputs. A wider one is a store, such as a cache of keys, that only its own model can read
+)
 HOW_TO_READ = (
     "Return arrays or tensors as the state, with the games along their first axis, "
     "or give the agent a method memories(state) that returns [games, width]"
@@ -78,6 +81,9 @@ def memories_of(model: Any, state: Any, slots: int, *, is_native: bool) -> Featu
     model = model.model if isinstance(model, Normalised) else model
     if callable(getattr(model, "memories", None)):
         memories = _as_array(model.memories(state))
+        if is_native and hasattr(model, "memory_outputs"):
+            outputs = model.memory_outputs(state)
+            memories = outputs if memories.size > _WIDEST_STATE * outputs.size else memories
         if memories.ndim != 2 or len(memories) != slots:
             raise ValueError(f"memories(state) must have shape ({slots}, width), not {memories.shape}")
         return memories.astype(np.float32, copy=False)

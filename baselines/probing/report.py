@@ -152,6 +152,8 @@ class ProbeReport:
                 "With half, it comes from decoders that were fitted on half as many games.",
                 *self._verdict(),
             ]
+            if self.smoothing is None and any(gain.high < 0 for gain in self.gains.values()):
+                notes.append("A gain below 0 may only mean that the decoder cannot read this from so few games.")
             for (name, gain), half in zip(self.gains.items(), self.gains_with_half.values(), strict=True):
                 rows[name] |= {"gain": gain} | _as_mean("gain_with_half", half)
         if self._controls and (recall := recall_decisions(self._trace))[self.held_out].any():

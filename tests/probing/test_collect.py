@@ -5,9 +5,11 @@ import warnings
 import gymnasium as gym
 import numpy as np
 import pytest
+from common import ROOT
 
 import baselines
 from baselines import Trace, collect
+from baselines.agents.filters.agent import FilterAgent
 from pursuit_env import ExactBelief
 
 NOISY = "PursuitNoisy-v0"
@@ -40,13 +42,14 @@ def same(first, second):
     ("agent", "env_id", "options"),
     [
         ("cpfams", NOISY, {}),
+        ("reflex", NOISY, {"fuel": 15}),
         ("oracle", NOISY, CAMPAIGN),
         ("cpfams", "PursuitIslands-v0", {"size": 8, **CAMPAIGN}),
         (Counter(), "PursuitIslands-v0", {"size": 8, "actions": "offset"}),
         (Counter(), NOISY, {"actions": "offset", "fuel": 30, **CAMPAIGN}),
     ],
 )
-def test_a_trace_is_the_games_of_evaluate_with_the_beliefs_of_exact_belief(agent, env_id, options):
+def test_a_trace_is_the_games_of_evaluate_with_the_beliefs_and_inputs_of_the_env(agent, env_id, options):
     games = 280 if "fuel" in options else 72  # enough that a slot plays several episodes
     trace = collect(agent, env_id, games=games, env_options=options)
     result = baselines.evaluate(agent, env_id, games=games, seed=1, env_options=options)
@@ -54,9 +57,13 @@ def test_a_trace_is_the_games_of_evaluate_with_the_beliefs_of_exact_belief(agent
     assert (np.bincount(trace.games) == result.steps).all() and (trace.lags == result.lags[trace.games]).all()
     env = gym.make(env_id, **options).unwrapped
     belief, step = ExactBelief(env), 0
+    twin = gym.make(env_id, observation="inputs", **options).unwrapped
     for row in range(len(trace)):
         if trace.starts[row]:
             observation, _ = env.reset(seed=int(trace.seeds[trace.games[row]]))
+            inputs, _ = twin.reset(seed=int(trace.seeds[trace.games[row]]))
+        assert (inputs == trace.inputs[row]).all()
+        inputs = twin.step(trace.actions[row])[0]
         (belief.reset if trace.starts[row] else belief.update)(observation)
         assert (observation == trace.observations[row]).all() and step == trace.steps[row]
         assert env.get_state().target == tuple(trace.targets[row])
@@ -142,6 +149,38 @@ def test_a_filters_memory_is_its_counts_on_each_games_own_map():
     options = {"env_options": {"size": 8}, "games": 8}
     trace = collect("cpfams(filter=exact, particles=10)", "PursuitIslands-v0", **options)
     assert trace.memory_is_belief and np.allclose(trace.memories.reshape(-1, 8, 8), 10 * trace.beliefs, atol=1e-5)
+
+
+class LearnedFilter(FilterAgent):
+    def __init__(self, rules, untrained=False):
+        super().__init__(rules, filter="exact")
+        self.sign = -1 if untrained else 1
+
+    def memories(self, state):
+        return self.sign * state.tracker.tracks["now"]["pool"][:, None]
+
+
+def test_a_filter_with_a_network_gives_its_state_its_untrained_state_and_its_belief(tmp_path):
+    collect(LearnedFilter(gym.make(NOISY).unwrapped.rules), NOISY, games=20).save(tmp_path / "trace.npz")
+    trace = Trace.load(tmp_path / "trace.npz")
+    assert (trace.memories == trace.observations[:, 3:]).all() and (trace.untrained_memories == -trace.memories).all()
+    rows = {row["source"]: row for row in baselines.probe(trace, controls="untrained").table().rows}
+    assert rows["the agent's own belief"]["bits"] < 1e-5 < rows["memory"]["bits"] and "untrained" in rows
+    assert collect("ppo", NOISY, games=2).untrained_memories is None
+
+
+def test_a_stored_trace_gives_its_inputs():
+    trace = Trace.load(ROOT / "tests/released/d1cd2ef/trace.npz")
+    env = gym.make(trace.env_id, observation="inputs", **trace.env_options)
+    for row, seed in enumerate(trace.seeds[trace.games]):
+        inputs = (env.reset(seed=int(seed)) if trace.starts[row] else env.step(trace.actions[row - 1]))[0]
+        assert (inputs == trace.inputs[row]).all()
+
+
+def test_the_default_number_of_games_shrinks_to_fit_the_limit():
+    assert len(collect("reflex", NOISY, env_options={"fuel": 10}).seeds) == 4000
+    trace = collect("reflex", NOISY, env_options={"fuel": 10, **CAMPAIGN}, max_bytes=8 << 20)
+    assert 4 << 20 < trace.nbytes < 8 << 20 and len(trace.seeds) < 8000
 
 
 def test_a_memory_runs_along_anothers_games_and_changes_none():

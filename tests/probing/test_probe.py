@@ -5,16 +5,19 @@ import numpy as np
 import pytest
 from common import ROOT, python
 
-from baselines import collect, probe
+from baselines import Trace, collect, probe
 from baselines.cli import main
 from baselines.evaluation.playing.jobs import game_seeds
 from baselines.evaluation.playing.loop import play
 from baselines.experiments.sweeps.distance import distances
 from baselines.probing.controls import CONTROLS
+from baselines.probing.decoding.examples import Examples
+from baselines.probing.decoding.mlp import Mlp
 from baselines.probing.measures import bits_lost, log_likelihood, mean_over_decisions, total_variation
+from baselines.probing.report import recall_decisions
 from baselines.viewing.watched_game import Setup
 
-NOISY = "PursuitNoisy-v0"
+NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
 SMALL = {"layout": ".....\n.#...\n...#.\n.....", "sonar_range": 1, "fuel": 40}
 
 
@@ -38,10 +41,39 @@ def test_an_interval_takes_the_game_as_its_unit():
     assert 0.91 < covered / 400 < 0.98
 
 
-def test_a_shipped_memory_beats_its_untrained_network_and_the_last_observation():
-    trace = collect("ppo-lstm", NOISY)
-    report = probe(trace, controls=["last observation", "untrained"])
-    assert len(report.gains) == 2 and all(gain.low > 0 for gain in report.gains.values())
+def test_with_its_defaults_the_command_finds_the_recall_of_a_gru_and_none_in_noise(tmp_path, capsys):
+    file = str(tmp_path / "trace.npz")
+    assert main(["probe", "--agent", "ppo-gru", "--env", TWO, "--format", "json", "--save", file]) == 0
+    rows = {row["source"]: row for row in json.loads(capsys.readouterr().out)}
+    for control in "last observation", "last 4 observations", "untrained":
+        assert rows[control]["gain_low"] > 0.3 and rows[control]["gain_at_recall_low"] > 3
+    assert rows["untrained"]["games"] == 8000
+
+    trace = Trace.load(file)
+    noise = probe(trace, np.random.default_rng(0).normal(size=trace.memories.shape), controls="last observation")
+    assert -0.15 < noise.gains["last observation"].mean < 0.01
+    assert noise.where((trace.steps == 0) & (trace.lags >= 2)).gains["last observation"].low < 0
+
+
+def test_a_transformer_is_probed_at_its_outputs_which_show_its_recall():
+    trace = collect("ppo-transformer", TWO, games=3200)
+    assert trace.memories.shape[1] == trace.untrained_memories.shape[1] == 64
+    report = probe(trace, controls="last observation")
+    assert report.where(recall_decisions(trace)).gains["last observation"].low > 2
+
+
+def test_the_default_decoder_descends_its_true_gradient(small):
+    generator, rows = np.random.default_rng(0), slice(50)
+    attackers, features = small.observations[rows, :2] @ (5, 1), generator.normal(size=(50, 3))
+    flat = (grids[rows].reshape(50, -1) for grids in (small.water, small.beliefs))
+    examples = Examples(small.inputs[rows], features, attackers, *flat)
+    network = Mlp(small.rules, examples, generator)
+    network.weights = [array + generator.normal(0, 0.05, array.shape) for array in network.weights]
+    for array, gradient in zip(network.weights, network.gradients(examples), strict=True):
+        step, before = 1e-3 * gradient / np.linalg.norm(gradient), network.loss(examples)
+        array += step
+        assert 50 * (network.loss(examples) - before) == pytest.approx((step * gradient).sum(), rel=0.02)
+        array -= step
 
 
 @pytest.mark.parametrize("floor", [1e-8, 1e-30])
@@ -53,31 +85,61 @@ def test_the_exact_log_belief_loses_next_to_nothing_even_in_another_basis(floor)
 
 
 @pytest.mark.parametrize(("decoder", "width"), [("linear", 64), ("mlp", 64), ("linear", 1100)])
-def test_noise_does_no_better_than_the_prior(small, decoder, width):
+def test_noise_adds_nothing_to_the_last_observation(small, decoder, width):
     noise = np.random.default_rng(0).normal(size=(len(small), width))
-    report = probe(small, noise, decoder=decoder, controls="prior")
-    assert -0.05 < report.gains["prior"].mean < 0.005
+    assert probe(small, noise, decoder=decoder, controls="last observation").gains["last observation"].mean < 0.005
+
+
+@pytest.mark.parametrize("decoder", ["mlp", "linear"])
+def test_a_columns_scale_does_not_matter_down_to_subnormal_numbers(small, decoder):
+    rows = small.targets[:, :1] - 1.5
+    plain, tiny, huge = (probe(small, rows * scale, decoder=decoder, controls=[]) for scale in (1, 2**-140, 2**120))
+    assert plain.bits == tiny.bits == huge.bits and np.isfinite(plain.bits).all()
+    lopsided = np.where(plain.held_out[:, None], rows * 1e30, rows * 2**-140)
+    assert np.isfinite(probe(small, lopsided, decoder=decoder, controls=[]).bits).all()
+
+
+def test_the_report_says_whether_more_games_would_change_it(small):
+    constant = probe(small, np.ones(len(small)), decoder="linear", controls="last observation")
+    assert constant.is_settled and "More games are unlikely to matter" in str(constant)
+    assert constant.gains["last observation"].mean == pytest.approx(0, abs=0.005)
+    few = collect("ppo-lstm", NOISY, games=60)
+    report = probe(few, controls=["last observation", "prior"])
+    assert all(row["bits_with_half"] > row["bits"] for row in report.table().rows[:3])
+    assert report.gains_with_half["prior"].mean < report.gains["prior"].mean - 0.1
+    assert not report.is_settled and "More games may change the gains" in str(report)
+
+
+def test_a_report_narrows_to_chosen_decisions(small):
+    report, first = probe(small, controls="prior"), small.steps == 0
+    early, late = report.where(first), report.where(~first)
+    share = first[report.held_out].mean()
+    assert share * early.bits.mean + (1 - share) * late.bits.mean == pytest.approx(report.bits.mean)
+    assert early.gains["prior"] == report.table("step").rows[0]["prior_gain"] != late.gains["prior"]
+    with pytest.raises(ValueError, match="a boolean for each of the"):
+        report.where(small.steps)
+    with pytest.raises(ValueError, match="none of these decisions"):
+        report.where(~report.held_out)
 
 
 def test_a_games_number_is_of_no_use_since_whole_games_are_held_out(small):
-    report = probe(small, np.eye(600)[small.games], controls="prior")
+    report = probe(small, np.eye(600)[small.games], controls="last observation")
     assert not set(small.games[report.held_out]) & set(small.games[~report.held_out])
-    assert len(set(small.games[report.held_out])) == 120 and report.gains["prior"].mean < 0.005
+    assert len(set(small.games[report.held_out])) == 120 and report.gains["last observation"].mean < 0.005
 
 
 def test_the_mlp_finds_what_is_not_linear_and_wide_features_keep_what_varies_most(small):
-    seen = CONTROLS["last observation"](small)
+    seen = CONTROLS["last 4 observations"](small)
     linear, mlp = (probe(small, seen, decoder=decoder, controls=[]).bits for decoder in ("linear", "mlp"))
     assert mlp.high < linear.low
-    assert probe(small, np.tile(seen, 60), controls=[]).bits.mean == pytest.approx(linear.mean, abs=0.03)
+    assert probe(small, np.tile(seen, 20), controls=[]).bits.mean == pytest.approx(mlp.mean, abs=0.03)
 
 
 def test_the_last_few_observations_stop_at_the_start_of_the_episode(small):
-    latest, few = CONTROLS["last observation"](small), CONTROLS["last 4 observations"](small)
-    stacked, late = few.reshape(len(small), 4, -1), np.flatnonzero(small.steps >= 3)
-    assert (stacked.any(2).sum(1) == np.minimum(small.steps + 1, 4)).all() and (
-        stacked[late, 3] == latest[late - 3]
-    ).all()
+    earlier = CONTROLS["last 4 observations"](small).reshape(len(small), 3, -1)
+    assert (earlier.any(2).sum(1) == np.minimum(small.steps, 3)).all()
+    late = np.flatnonzero(small.steps >= 3)
+    assert (earlier[late, 2] == small.inputs[late - 3]).all()
 
 
 def test_a_belief_is_scored_as_it_is_in_any_of_its_shapes(small):
@@ -101,7 +163,7 @@ def test_a_campaign_is_split_by_campaign_and_a_forgotten_report_shows_at_its_lag
     report = probe(trace, controls=[])
     assert not set(trace.episodes[report.held_out]) & set(trace.episodes[~report.held_out])
     rows = {row["lag"]: row for row in report.table("lag").rows}
-    assert rows["first meeting"]["bits"].mean < 1e-5 > rows["1"]["bits"].mean and rows["2"]["bits"].low > 1
+    assert rows["first meeting"]["bits"] < 1e-5 > rows["1"]["bits"] and rows["2"]["bits_low"] > 1
     assert sum(row["decisions"] for row in rows.values()) == report.held_out.sum()
 
 
@@ -149,12 +211,15 @@ def test_the_command_states_its_method_and_a_saved_trace_gives_the_same_report(t
     assert main(["probe", "--trace", file, "--games", "5"]) == main(["probe", "--trace", file, "--save", file]) == 2
 
 
-def test_the_script_of_the_docs_page_finds_the_shipped_memories_and_fills_its_rows():
-    script = runpy.run_path(str(ROOT / "scripts" / "probe_report.py"))
-    spec = next(spec for spec in script["shipped_memories"](NOISY) if spec.startswith("ppo-lstm"))
-    row = script["hunt_row"](spec, NOISY, 20)
-    assert row["along"] == row["bits"] != row["mlp"]  # its own games are the common ones
-    assert next(script["campaign_rows"]("cpfams(filter=exact)", "PursuitCampaign2-v0", 80))["1"] < 1e-5
+def test_the_script_rewrites_the_chosen_rows_of_the_study_and_nothing_else(tmp_path):
+    page = tmp_path / "studies" / "memories.md"
+    page.parent.mkdir()
+    page.write_text(before := (ROOT / "docs/studies/memories.md").read_text(encoding="utf-8"), encoding="utf-8")
+    rewrite = runpy.run_path(str(ROOT / "scripts" / "probe_report.py"))["main"]
+    rewrite(["--env", TWO, "--agent", "ppo-gru", "cpfams", "--games", "80", "--docs", str(tmp_path)])
+    lines = zip(before.splitlines(), page.read_text(encoding="utf-8").splitlines(), strict=True)
+    changed = [new.split(" | ")[:2] for old, new in lines if old != new]
+    assert changed == [["| Campaign2", f"`{agent}`"] for agent in ("ppo-gru", "ppo-gru", "cpfams")]
 
 
 def test_probing_a_shipped_policy_needs_no_torch():
