@@ -18,8 +18,8 @@ NOISY, MURKY, TWO, FOUR = "PursuitNoisy-v0", "PursuitMurky-v0", "PursuitCampaign
 # The filters share one selection rule, so they differ only in their beliefs.
 FILTERS = ("cpfams(particles=25)", "cpfams", "cpfams(filter=sir)", "cpfams(filter=exact)", "lookahead")
 AGENTS = {
-    NOISY: ("ppo-lstm", "ppo-gru", "ppo-mingru", "ppo-transformer", *FILTERS),
-    MURKY: ("ppo-gru", "ppo-mingru", *FILTERS),
+    NOISY: ("ppo-lstm", "ppo-gru", "ppo-mingru", *FILTERS),
+    MURKY: ("ppo-gru", *FILTERS),
     TWO: ("ppo-gru", "ppo-mingru", "ppo-transformer", "cpfams", "cpfams(recall=1)"),
     FOUR: ("ppo-gru",),
 }
