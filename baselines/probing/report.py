@@ -198,7 +198,7 @@ class ProbeReport:
         for least, greatest in doubling_bins(values[self.held_out]):
             part = self.where((least <= values) & (values <= greatest))
             label = f"{least} to {greatest}" if greatest > least else str(least)
-            row = {"source": self.name, by: "first meeting" if by == "lag" and not least else label}
+            row: dict[str, Any] = {"source": self.name, by: "first meeting" if by == "lag" and not least else label}
             row |= {"decisions": int(part.held_out.sum())} | part._figures(part._probed)
             for (name, gain), bits in zip(part.gains.items(), part.controls.values(), strict=True):
                 row |= {f"{keys[name]}_gain": gain} | _as_mean(f"{keys[name]}_bits", bits)
