@@ -1,7 +1,6 @@
 """`collect`: a watcher that writes down every decision of an evaluation."""
 
 import dataclasses
-import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +18,7 @@ from pursuit_env.game.view import POOL, hidden_columns, sensor_views
 from pursuit_env.tasks import rule_options
 
 from ..agents.player import Player
-from ..agents.registry import AGENTS
+from ..agents.registry import build
 from ..evaluation.playing.games import Games
 from ..evaluation.playing.loop import Decision
 from ..evaluation.playing.workers import Workers
@@ -125,17 +124,14 @@ class _Collector:
 
 
 def _untrained(player: Player) -> Player | None:
-    """The same agent with new weights, if it has a memory and the option `untrained`."""
+    """The same agent with new weights, if it is a stored network with a memory."""
     agent = player.model
-    if not (player.is_native and "untrained" in inspect.signature(type(agent)).parameters):
+    if not (player.is_native and hasattr(agent, "policy")):
         return None
     if not memories_of(agent, agent.begin(np.zeros(1, np.uint64)), 1, is_native=True).size:
         return None
-    options = (AGENTS[agent.name].presets if agent.name in AGENTS else {}) | agent.options | {"untrained": True}
-    options.pop("recall", None)  # which is no constructor's option
-    control = type(agent)(player.rules, **options)
-    control.recall = agent.recall
-    return dataclasses.replace(player, model=control)
+    options: dict[str, Any] = {"kind": agent.policy.kind} | agent.options | {"untrained": True}
+    return dataclasses.replace(player, model=build("ppo", player.rules, **options))
 
 
 def _fitting_games(trial: Trace, max_bytes: int) -> int:

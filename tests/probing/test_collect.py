@@ -152,20 +152,17 @@ def test_a_filters_memory_is_its_counts_on_each_games_own_map():
 
 
 class LearnedFilter(FilterAgent):
-    def __init__(self, rules, untrained=False):
-        super().__init__(rules, filter="exact")
-        self.sign = -1 if untrained else 1
-
     def memories(self, state):
-        return self.sign * state.tracker.tracks["now"]["pool"][:, None]
+        return state.tracker.tracks["now"]["pool"][:, None]
 
 
-def test_a_filter_with_a_network_gives_its_state_its_untrained_state_and_its_belief(tmp_path):
-    collect(LearnedFilter(gym.make(NOISY).unwrapped.rules), NOISY, games=20).save(tmp_path / "trace.npz")
+def test_a_filter_with_a_network_gives_its_state_and_its_belief(tmp_path):
+    agent = LearnedFilter(gym.make(NOISY).unwrapped.rules, filter="exact")
+    collect(agent, NOISY, games=20).save(tmp_path / "trace.npz")
     trace = Trace.load(tmp_path / "trace.npz")
-    assert (trace.memories == trace.observations[:, 3:]).all() and (trace.untrained_memories == -trace.memories).all()
-    rows = {row["source"]: row for row in baselines.probe(trace, controls="untrained").table().rows}
-    assert rows["the agent's own belief"]["bits"] < 1e-5 < rows["memory"]["bits"] and "untrained" in rows
+    assert (trace.memories == trace.observations[:, 3:]).all()
+    rows = {row["source"]: row for row in baselines.probe(trace, controls=[]).table().rows}
+    assert rows["the agent's own belief"]["bits"] < 1e-5 < rows["memory"]["bits"]
     assert collect("ppo", NOISY, games=2).untrained_memories is None
 
 

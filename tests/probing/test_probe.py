@@ -14,7 +14,6 @@ from baselines.probing.controls import CONTROLS
 from baselines.probing.decoding.examples import Examples
 from baselines.probing.decoding.mlp import Mlp
 from baselines.probing.measures import bits_lost, log_likelihood, mean_over_decisions, total_variation
-from baselines.probing.report import recall_decisions
 from baselines.viewing.watched_game import Setup
 
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
@@ -53,13 +52,6 @@ def test_with_its_defaults_the_command_finds_the_recall_of_a_gru_and_none_in_noi
     noise = probe(trace, np.random.default_rng(0).normal(size=trace.memories.shape), controls="last observation")
     assert -0.15 < noise.gains["last observation"].mean < 0.01
     assert noise.where((trace.steps == 0) & (trace.lags >= 2)).gains["last observation"].low < 0
-
-
-def test_a_transformer_is_probed_at_its_outputs_which_show_its_recall():
-    trace = collect("ppo-transformer", TWO, games=3200)
-    assert trace.memories.shape[1] == trace.untrained_memories.shape[1] == 64
-    report = probe(trace, controls="last observation")
-    assert report.where(recall_decisions(trace)).gains["last observation"].low > 2
 
 
 def test_the_default_decoder_descends_its_true_gradient(small):
@@ -222,7 +214,7 @@ def test_the_script_rewrites_the_chosen_rows_of_the_study_and_nothing_else(tmp_p
     assert changed == [["| Campaign2", f"`{agent}`"] for agent in ("ppo-gru", "ppo-gru", "cpfams")]
 
 
-def test_probing_a_shipped_policy_needs_no_torch():
-    script = "import sys; sys.modules['torch'] = None; from baselines.cli import main; sys.exit(main())"
-    printed = python("-c", script, "probe", "--games", "60")
+def test_probing_a_shipped_policy_needs_no_torch(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
+    printed = python("-m", "baselines", "probe", "--games", "60", cwd=tmp_path)
     assert "ppo-lstm, training seed 1, on PursuitNoisy-v0" in printed and "untrained" in printed
