@@ -9,7 +9,7 @@ from baselines.experiments.suite_scores import aggregates
 def test_the_aggregates():
     scores = np.array([[0.0, 1, 2, 90], [0, 1, 4, 90], [0, 1, 6, 90]])
     mean, iqm = aggregates(scores).values()
-    half = 4.302653 * 2 / 3**0.5  # of the third task, which alone varies
+    half = 4.30265273 * 2 / 3**0.5  # of the third task, which alone varies
     assert mean == pytest.approx((95 / 4, 95 / 4 - half / 4, 95 / 4 + half / 4))
     assert iqm == pytest.approx((2.5, 2.5 - half / 2, 2.5 + half / 2))  # the middle half is the second and third tasks
     assert aggregates(scores[:1])["mean"] == (93 / 4, -np.inf, np.inf)
