@@ -14,7 +14,16 @@ from .game.batch import Batch, GameOverError
 from .game.leg import KILL, OUTCOMES, RUNNING
 from .game.random_streams import seed_word
 from .game.rules import from_options
-from .game.stepping import LAG_MASK, LAG_SHIFT, OUTCOME_MASK, REWARD_SHIFT, START_NEXT, next_seeds, step_one
+from .game.stepping import (
+    LAG_MASK,
+    LAG_SHIFT,
+    OUTCOME_MASK,
+    REWARD_SHIFT,
+    START_NEXT,
+    next_seeds,
+    step_one,
+    step_one_campaign,
+)
 from .infos import INFOS, blank_info, ending
 from .observations import Observer, chosen
 from .rendering import RENDER_MODES, Renderer, slot_scene
@@ -106,9 +115,9 @@ class PursuitEnv(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
         follows = self._started and seed is None and self._np_random_seed != GIVEN_GENERATOR
-        if follows and options is None:
+        if follows and options is None and batch.campaigns is None:
             view = empty(batch.view_width, _INT64)
-            step_one(batch.setups, batch.atlas, batch.games, batch.campaigns, START_NEXT, view)
+            step_one(batch.setups, batch.atlas, batch.games, START_NEXT, view)
         else:
             view = self._start(seed, follows, options)
         self._started = self._running = True
@@ -137,7 +146,10 @@ class PursuitEnv(gym.Env[Any, Any]):
         if type(action) is not int or not 0 <= action < batch.action_count:
             action = checked_action(action, batch.action_count)
         view = empty(batch.view_width, _INT64)
-        result = step_one(batch.setups, batch.atlas, batch.games, batch.campaigns, action, view)
+        if batch.campaigns is None:
+            result = step_one(batch.setups, batch.atlas, batch.games, action, view)
+        else:
+            result = step_one_campaign(batch.setups, batch.atlas, batch.games, batch.campaigns, action, view)
         reward, outcome = result >> REWARD_SHIFT, result & OUTCOME_MASK
         self._pool += reward
         observation = view if self._is_plain else self._observe(view, _NOT_FRESH)

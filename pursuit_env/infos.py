@@ -55,9 +55,10 @@ def ending_infos(rules: Rules, step: Step) -> Infos:
         names[slots] = _OUTCOME_NAMES[outcomes[slots]]
     if rules.boats:
         masks = {"_hunt_score": ended, "_hunt_outcome": ended.copy(), "_hunt_lag": ended.copy()}
-        hunt, ended = (step.scores, names, step.lags), step.terminated.copy()
+        hunt, ended = (step.scores, names, step.lags), step.terminated
         if not np.count_nonzero(ended):
             return ending(rules, hunt, None) | masks
+        ended = ended.copy()
         infos = ending(rules, hunt, (step.episode_scores, _OUTCOME_NAMES[outcomes * ended], step.won)) | masks
     else:
         infos = ending(rules, None, (step.scores, names, flags[WON]))

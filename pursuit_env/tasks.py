@@ -36,8 +36,10 @@ REWARD_THRESHOLDS = {
     "PursuitMurky-v0": -24.0,
     "PursuitIslands-v0": -23.0,
     "PursuitEvasive-v0": 12.0,
-    # 187 points a hunt, less its fuel of 166.
+    # A hunt's points, less its fuel of 166, times the hunts.
     **{f"PursuitCampaign{boats}-v0": 21.0 * HUNTS_PER_BOAT * boats for boats in (2, 4, 32)},
+    "PursuitLoad-v0": 23.0 * 256,
+    "PursuitEvidence-v0": -8.0 * 32,
 }
 ENTRY_POINT = "pursuit_env:PursuitEnv"
 

@@ -88,7 +88,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._everyone, self._nobody = np.ones(self.num_envs, np.bool_), np.zeros(self.num_envs, np.bool_)
-        self._started = self._is_quick = False  # quick: begun, and a step's views are all there is to it
+        self._started = self._is_quick = False  # quick: begun, with plain views and the default infos
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -100,7 +100,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
         self._batch.start(slots, self._seeds(seed)[slots], pins)
         if isinstance(seed, int | np.integer):
             super().reset(seed=int(seed))
-        self._started, self._is_quick = True, self._is_plain and not self._same_step
+        self._started, self._is_quick = True, self._is_plain and not (self._same_step or self._numeric)
         views = self._batch.views()
         self._observer.follow(views, mask, mask)
         self._show()
@@ -145,9 +145,10 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, Floats, Flags, Flags, Infos]:
         if self._is_quick:
-            observations, finals = (step := self._batch.step(actions)).views, None
-        else:
-            observations, finals, step = self._play(actions)
+            step = self._batch.step(actions)
+            flags = step.flags
+            return step.views, step.rewards, flags[TERMINATED], flags[TRUNCATED], ending_infos(self.rules, step)
+        observations, finals, step = self._play(actions)
         if self._numeric:
             ended = step.restarted if self._same_step else self._nobody
             infos = self._numeric_infos(ending_numbers(self.rules, step), self._everyone, observations, finals, ended)
@@ -155,8 +156,7 @@ class PursuitVectorEnv(gym.vector.VectorEnv):
             infos = same_step_infos(self.rules, step, rows_of(finals))
         else:
             infos = ending_infos(self.rules, step)
-        flags = step.flags
-        return observations, step.rewards, flags[TERMINATED], flags[TRUNCATED], infos
+        return observations, step.rewards, step.terminated, step.truncated, infos
 
     def _play(self, actions: Any) -> tuple[Any, Any, Step]:
         """The observations; in the same-step mode, the last one of each episode that ended; and the batch's step."""

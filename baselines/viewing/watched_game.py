@@ -193,7 +193,7 @@ class WatchedGame:
         self._next_view, *_, ended = self._env.step(action)
         self.legs += 1
         if ended:  # a campaign has already moved on, so the hunt plays the leg again by itself, to see where it ended
-            step_one(batch.setups, batch.atlas, hunts, None, action, np.empty_like(self._next_view))
+            step_one(batch.setups, batch.atlas, hunts, action, np.empty_like(self._next_view))
             squares, hunt = map_of(batch.atlas, 0)[0][["row", "col"]], hunts[0]
             attacker, self.target = (squares[hunt[name]["cell"]].item() for name in ("attacker", "target"))
             self.mark, self.choice, self.pool = Mark(attacker), None, int(hunt["pool"])

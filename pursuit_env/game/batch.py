@@ -97,7 +97,8 @@ class Batch:
         self.campaigns: Campaigns = None
         if rules.boats:
             self.campaigns = np.zeros(size, PROGRESS), np.zeros((size, rules.boats), HIDEOUT)
-        self._no_lags, self._flags_shape = np.broadcast_to(0, size), (stepping.FLAG_ROWS, size)
+        self._no_lags = np.broadcast_to(0, size)
+        self._views_shape, self._flags_shape = (size, self.view_width), (stepping.FLAG_ROWS, size)
         self.setups = np.array(
             [(rules.record()[0], self.action_count, max_legs or 2**62, when_over, offsets, full_view)], stepping.SETUP
         )
@@ -169,7 +170,7 @@ class Batch:
         usual = type(actions) is ndarray and actions.dtype is _INT64 and actions.shape == (size,)
         if not (usual and actions.flags.carray):
             actions = checked_actions(actions, size)
-        views = empty((size, self.view_width), _INT64)
+        views = empty(self._views_shape, _INT64)
         final_views = np.empty_like(views) if self._keeps_final_views else views
         rewards, flags = empty(size), empty(self._flags_shape, _BOOL)
         scores, outcomes = empty(size, _INT64), empty(size, _INT64)

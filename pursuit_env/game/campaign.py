@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling.jit import Array, Record, inline, int64, subroutine, uint32
+from .compiling.jit import Array, Record, inline, int64, uint32
 from .leg import UNPINNED, start_game
 from .random_streams import derive, stream_name, to_unit, word_below
 from .sea import LAND, Sea, cell_at
@@ -71,7 +71,7 @@ def _blurred_line(falloff: Array, centre: int, count: int, word: Any) -> int:
     return passed
 
 
-@subroutine
+@inline
 def _blurred_cell(rules: Record, sea: Sea, hideout: int, seed: Any) -> int:
     """A rough report's cell. Its row and column are independent but for the land, on which both are drawn again."""
     (rows, cols), centre = sea.nearest.shape, sea.cells[uint32(hideout)]
@@ -96,7 +96,7 @@ def end_hunt(rules: Record, sea: Sea, game: Record, progress: Record, hideouts: 
             progress.report_boat = 1 + word_below(derive(seed, _BOAT), progress.at_sea)
             hideout = hideouts[uint32(progress.report_boat - 1)]
             progress.report_cell = _blurred_cell(rules, sea, hideout.cell, seed)
-        hideout.hunt = hideout.hunt or progress.hunt
+        hideout.hunt += progress.hunt * (hideout.hunt == 0)
         _start_hunt(rules, sea, game, progress, hideouts)
 
 

@@ -122,9 +122,8 @@ LAG_SHIFT, REWARD_SHIFT = 2, 19
 OUTCOME_MASK, LAG_MASK = (1 << LAG_SHIFT) - 1, (1 << REWARD_SHIFT - LAG_SHIFT) - 1
 
 
-@kernel
-def step_one(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
-    """Step a batch of one, or START_NEXT. Without its `campaigns`, only the present hunt is played."""
+@inline
+def _step_one(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
     setup, sea, game = setups[0], sea_of(atlas, 0), games[0]
     reward, outcome, lag = 0, RUNNING, 0
     if action == START_NEXT:
@@ -133,6 +132,17 @@ def step_one(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, ac
         reward, outcome, _, lag = _act(setup, sea, game, campaigns, 0, action)
     _write_view(setup.rules, sea, game, campaigns, 0, setup.full_view, view)
     return reward << REWARD_SHIFT | lag << LAG_SHIFT | outcome
+
+
+@kernel
+def step_one(setups: Array, atlas: Atlas, games: Array, action: int, view: Array) -> int:
+    """Step the hunt in a batch of one, or START_NEXT. An argument for the campaigns would slow it by a thirtieth."""
+    return _step_one(setups, atlas, games, None, action, view)
+
+
+@kernel
+def step_one_campaign(setups: Array, atlas: Atlas, games: Array, campaigns: Campaigns, action: int, view: Array) -> int:
+    return _step_one(setups, atlas, games, campaigns, action, view)
 
 
 @kernel
@@ -172,7 +182,10 @@ def _step_slot(
         reward, outcome, pool, lag = _act(setup, sea, game, campaigns, slot, action)
         terminated, truncated = game.outcome != RUNNING, _is_late(setup, game, campaigns, slot)
         if campaigns is not None and ends is not None:
-            ends[0][slot], ends[1][slot] = lag, terminated * campaigns[0][slot].total / setup.rules.hunts
+            lags, means = ends
+            lags[slot] = lag
+            if terminated:
+                means[slot] = campaigns[0][slot].total / setup.rules.hunts
         if setup.when_over == RESTART_SAME_STEP and terminated | truncated:
             _write_view(setup.rules, sea, game, campaigns, slot, setup.full_view, final_view)
             restart = True

@@ -43,14 +43,14 @@ Axes = dict[Setting, list[tuple[Any, Any]]]
 
 
 @contextmanager
-def _within(place: str, hint: str = "") -> Iterator[None]:
+def _within(place: str, grid: Axes | None = None) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, FileNotFoundError) as error:
         if hasattr(error, "users_traceback"):
             raise
         kind = next(kind for kind in (ValueError, TypeError, FileNotFoundError) if isinstance(error, kind))
-        raise kind(f"{place}: {error}{hint}") from error
+        raise kind(f"{place}: {error}{_hint(grid, kind) if grid else ''}") from error
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -150,14 +150,14 @@ def _is_path(layout: str) -> bool:
     return "\n" not in layout and "\r" not in layout and not set(layout) <= {".", "#"}
 
 
-def _hint(grid: Axes) -> str:
+def _hint(grid: Axes, kind: type) -> str:
     """The likeliest slip in a grid, should the env or an agent refuse one of its points."""
     options = [name for section, name in grid if section == "agent_options"]
     if misplaced := [name for name in options if name in DEFAULTS]:
         return f". {misplaced[0]} {_ENV_OPTION}"
     if options and len(grid["", "agent"]) > 1:
         return ". Agents with different options each need a [[grid]]"
-    swept = any(section and len(choices) > 1 for (section, _), choices in grid.items())
+    swept = kind is TypeError and any(section and len(choices) > 1 for (section, _), choices in grid.items())
     return ". A list is swept, so a value that is itself a list needs double brackets: [[0, 5]]" * swept
 
 
@@ -166,7 +166,7 @@ def _expand(grid: Axes, columns: dict[Setting, str], make: Callable[..., Point])
         settings = {columns[setting]: shown for setting, (shown, _) in zip(grid, choices, strict=True)}
         values = {setting: value for setting, (_, value) in zip(grid, choices, strict=True)}
         place = ", ".join(f"{name}={setting_text(shown):.40}" for name, shown in settings.items())
-        with _within(f"at {place}", _hint(grid)):
+        with _within(f"at {place}", grid):
             point = make(values, settings)
         yield point
 

@@ -51,7 +51,7 @@ class FleetGame:
 
     def start_next(self) -> Ints:
         batch = self.batch
-        step_one(batch.setups, batch.atlas, batch.games, None, START_NEXT, self._lone_view)
+        step_one(batch.setups, batch.atlas, batch.games, START_NEXT, self._lone_view)
         return self._muster(self._unpinned)
 
     def _muster(self, pins: Ints) -> Ints:
