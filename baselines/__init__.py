@@ -1,5 +1,7 @@
 """Agents for pursuit-env, and the benchmark that measures yours against them."""
 
+import importlib
+
 from .agents.loader import make
 from .agents.registry import register
 from .evaluation.protocol import evaluate
@@ -9,6 +11,8 @@ from .evaluation.reports.tables import Table, table
 from .evaluation.reports.wiping import wipe_curve
 from .evaluation.statistics.comparison import Comparison, compare
 from .evaluation.statistics.results import Result
+from .experiments.profiling.results import Profile, profile_references
+from .experiments.profiling.running import profile
 from .experiments.suites import suite
 from .probing.collecting import collect
 from .probing.fitting import probe
@@ -21,6 +25,7 @@ from .viewing.figure import draw_game
 __all__ = [
     "Comparison",
     "ProbeReport",
+    "Profile",
     "Result",
     "Table",
     "Trace",
@@ -32,6 +37,8 @@ __all__ = [
     "make",
     "pegasus",
     "probe",
+    "profile",
+    "profile_references",
     "references",
     "register",
     "suite",
@@ -39,3 +46,10 @@ __all__ = [
     "train",
     "wipe_curve",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """`baselines.memories` needs torch, so it is imported only when it is asked for."""
+    if name == "memories":
+        return importlib.import_module(".memories", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

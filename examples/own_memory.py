@@ -31,4 +31,4 @@ if __name__ == "__main__":  # `pursuit benchmark` imports this file to play the 
     task, steps = "PursuitNoisy-v0", int(sys.argv[1]) if len(sys.argv) > 1 else 3_000_000
     run = baselines.train(task, memory=LeakyCell, steps=steps, seeds=[1, 2, 3])
     mine, theirs = baselines.evaluate(run, task, name="leaky"), baselines.references(task)
-    print(baselines.table([mine, *theirs.values()], theirs["ppo"]).to_latex())
+    print(baselines.table([mine, *theirs.values()], theirs["ppo-stateless"]).to_latex())

@@ -64,7 +64,7 @@ def task_spec(env_id: str) -> EnvSpec:
     return gym.registry[checks.one_of("env id", name, ours)]
 
 
-def task_options(env_id: str, **options: Any) -> dict[str, Any]:
+def task_options(env_id: str, /, **options: Any) -> dict[str, Any]:
     """An id's options with the given ones on top."""
     return task_spec(env_id).kwargs | options
 
@@ -74,7 +74,7 @@ def rule_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in ADAPTER_OPTIONS}
 
 
-def task_rules(env_id: str, **options: Any) -> Rules:
+def task_rules(env_id: str, /, **options: Any) -> Rules:
     return from_options(**rule_options(task_options(env_id, **options)))
 
 

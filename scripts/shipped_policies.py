@@ -18,9 +18,9 @@ from pathlib import Path
 
 import baselines
 from baselines.agents.base import SHIPPED
-from baselines.agents.neural.agent import shipped_name
 from baselines.agents.neural.policy_file import read_policy
 from baselines.agents.neural.run_folder import RunFolder
+from baselines.agents.neural.shipped import shipped_name
 from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, Reference, read_references, write_reference
 from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, SEEDS, scale_file
 from baselines.training.config import TrainingConfig
@@ -34,6 +34,8 @@ STEPS = BUDGETS["memory-v0"] | {CLASSIC: 3_000_000, LARGE: 2_000_000, EVASIVE: 2
 # A step on the exact belief costs several times more, so that ceiling has a smaller budget.
 BELIEF_STEPS = {CLASSIC: 1.5e6, LARGE: 1e6, NOISY: 1.5e6, MURKY: 2e6, ISLANDS: 1e6, TWO: 2e6, FOUR: 2e6}
 BELIEF_SETTINGS = {"n_envs": 256, "n_steps": 32, "n_epochs": 3, "learning_rate": 0.003, "ent_coef": 0.01}
+# With 32 boats a report is about 300 steps old when it is needed.
+LONG_ROLLOUTS = {"n_envs": 64, "n_steps": 512, "batch_size": 2048}
 
 
 def row(agent: str, env_id: str, **options: object) -> tuple[str, dict]:
@@ -59,6 +61,8 @@ ROWS = dict(
         ),
         *(row("ppo-belief", env_id) for env_id in BELIEF_STEPS),
         *(row(agent, MANY) for agent in ("ppo", "ppo-mingru", "ppo-transformer")),
+        row("ppo-delta", MANY, settings=LONG_ROLLOUTS),
+        *(row("filter-gru", env_id, steps=2_000_000) for env_id in (NOISY, MURKY)),
     ]
 )
 

@@ -45,7 +45,9 @@ def build(name: str, rules: Rules, /, seed: int | None = 0, **options: Any) -> A
     """A named agent for some rules. Raises UnfitError if it cannot play them."""
     entry = AGENTS[checks.one_of("agent", name, AGENTS)]
     factory = import_part(entry.factory)
-    _, *parameters = inspect.signature(factory).parameters.values()
+    first, *parameters = inspect.signature(factory).parameters.values()
+    if first.name in options:
+        raise ValueError(f"{name} has no option {first.name}: the env gives it those")
     own = {option: value for option, value in options.items() if option != "recall"}
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         for option in own:

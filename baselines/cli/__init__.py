@@ -18,6 +18,7 @@ from ..agents.importing import is_refusal
 COMMANDS = {
     "benchmark": "compare agents on the same hunts",
     "train": "train a policy, and compare it with the classical agents",
+    "profile": "measure how long a memory model remembers, how much, and how well it weighs evidence",
     "leaderboard": "score every agent on every task, and write the page",
     "probe": "decode the exact belief from an agent's memory",
     "play": "hunt in a window, or watch an agent",

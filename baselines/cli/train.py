@@ -1,25 +1,26 @@
-"""Train a policy with stable-baselines3's PPO, and compare it with CPFAMS and lookahead on the same hunts.
-Ctrl-C keeps the work so far, and --resume goes on from there.
+"""Train a policy with stable-baselines3's PPO, or a filter on the exact belief, and compare it with CPFAMS and
+lookahead on the same hunts. Ctrl-C keeps the work so far, and --resume goes on from there.
 
 perceptron and cpfams-tuned need no torch. For them --out is a .json file, and --set takes games=N and the
 agent's own options."""
 
 import argparse
 import shlex
-from contextlib import ExitStack
+import textwrap
 from pathlib import Path
 from typing import Any
 
 from pursuit_env.game import checks
 
-from ..agents.neural.kinds import AUXILIARIES, CRITICS, KINDS, MEMORIES
-from ..agents.spec_text import key_values
+from ..agents.neural.kinds import AUXILIARIES, CRITICS, KINDS, LEARNERS, MEMORIES
+from ..agents.spec_text import key_values, path_spec
 from ..evaluation.playing.jobs import MAX_GAMES
 from ..evaluation.playing.workers import open_workers
-from ..experiments.suites import BUDGETS, suite, trained_on
+from ..experiments.suite_folder import trained_on
+from ..experiments.suites import BUDGETS, PROFILE, suite
 from ..training.closing import VALIDATION_SEED, ClosingComparison
 from ..training.config import TrainingConfig
-from ..training.folders import Run
+from ..training.progress import TrainingProgress
 from ..training.runs import checked_folder, train
 from ..training.settings import CAMPAIGN_DEFAULTS, SETTINGS
 from ..training.tuning.trainers import TRAINERS
@@ -27,14 +28,16 @@ from . import train_recipe
 from .arguments import add_env_arguments, add_worker_arguments, count, env_options
 from .output import note, progress_bar
 
-_PROGRESS_LINES = 10
-_FOR_PPO_ALONE = ("memory", "memory_option", "critic", "auxiliary", "suite", "device")
+_FOR_NETWORKS = ("memory", "memory_option", "learner", "init", "tune", "critic", "auxiliary", "suite", "device")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add, repeated = parser.add_argument, {"action": "append", "default": [], "metavar": "KEY=VALUE"}  # type: Any, Any
     add("--memory", metavar="MODEL", help=f"{', '.join(MEMORIES)}, or your own as FILE.py:CLASS (default: none)")
     add("--memory-option", **repeated, help="a keyword argument of the memory model, such as size=128; may be repeated")
+    add("--learner", choices=LEARNERS, help="learn to play, or to say where the target is (default: ppo)")
+    add("--init", metavar="RUN", help="begin with that run's memory model; --set freeze_memory=true keeps it fixed")
+    add("--tune", action="store_true", help="try half, one and twice the learning rate, and go on with the best")
     add("--agent", metavar="NAME", help=f"in place of --memory: {', '.join([*KINDS, *TRAINERS])}")
     add("--critic", choices=CRITICS, help="privileged: the value network sees the hidden state")
     add("--auxiliary", choices=AUXILIARIES, help="privileged: also learn to predict the target, or the exact belief")
@@ -45,18 +48,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
     add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
     add("--resume", metavar="FOLDER", help="go on with a run; --steps and --seeds may add to it")
-    usual = ", ".join(f"{name}={row[0]}" for name, row in SETTINGS["ppo"].items())
-    in_campaigns = ", ".join(f"{name}={value}" for name, value in CAMPAIGN_DEFAULTS["ppo"].items())
-    add("--set", **repeated, help=f"a setting of PPO; may be repeated: {usual}. In a campaign {in_campaigns}")
+    add("--set", **repeated, help="a setting of the learner, from those below; may be repeated")
     add("--device", metavar="NAME", help="torch's, such as cuda (default: cpu)")
     add("--tensorboard", action="store_true", help="also log there, in each seed's folder")
     add("--games", type=count, default=2000, metavar="N", help="of the closing comparison; 0 skips it (default: 2000)")
     add_worker_arguments(parser)
-    parser.epilog = (
+    parser.epilog = "".join(map(settings_help, LEARNERS)) + (
         "example:\n"
         "  pursuit train --memory gru --env PursuitNoisy-v0 --steps 3e6 --seeds 1,2,3 --workers 3 --out runs/gru\n"
         "  pursuit benchmark --env PursuitNoisy-v0 --agents runs/gru,ppo,lookahead"
     )
+
+
+def settings_help(learner: str) -> str:
+    usual = ", ".join(f"{name}={row[0]}" for name, row in SETTINGS[learner].items())
+    in_campaigns = ", ".join(f"{name}={value}" for name, value in CAMPAIGN_DEFAULTS[learner].items())
+    listed = textwrap.indent(textwrap.fill(f"{usual}. In a campaign {in_campaigns}", 100), "  ")
+    return f"settings of {learner}:\n{listed}\n\n"
 
 
 class _Default(str):
@@ -67,31 +75,11 @@ def seed_list(text: str) -> list[int]:
     return [int(word) for word in text.split(",")]
 
 
-class _Progress(ExitStack):
-    """A bar for each run in turn. A log file shows no bar, and gets a few lines."""
-
-    run: Run | None = None
-
-    def __call__(self, run: Run, steps: int, score: float | None) -> None:
-        config, total = run.config, run.config.last_step * len(run.seeds)
-        if score is None:
-            self.close()
-            where = shlex.quote(str(run.folder))
-            print(f"Training {config.name} on {config.env_id} for {config.last_step:,} steps, in {where}", flush=True)
-            self.run, self._bar, self._lines = run, self.enter_context(progress_bar(total, "steps")), 0
-            return
-        self._bar.set_postfix_str(f"score {score:.1f}", refresh=False)
-        self._bar.update(steps - self._bar.n)
-        if self._bar.disable and (lines := _PROGRESS_LINES * steps // total) > self._lines:
-            self._lines = lines
-            note(f"{steps:,} of {total:,} steps, score {score:.1f}")
-
-
 def _training_options(arguments: argparse.Namespace) -> dict[str, Any]:
     resume, out = arguments.resume, arguments.out
     if resume is not None and out is not None and Path(out).resolve() != Path(resume).resolve():
         raise ValueError("a resumed run stays in its folder: leave out --out")
-    passed_on = ("agent", "memory", "critic", "auxiliary", "steps", "seeds", "tensorboard")
+    passed_on = ("agent", "memory", "learner", "init", "tune", "critic", "auxiliary", "steps", "seeds", "tensorboard")
     return {name: getattr(arguments, name) for name in passed_on} | {
         "env_id": None if isinstance(arguments.env, _Default) else arguments.env,
         "env_options": env_options(arguments),
@@ -106,12 +94,14 @@ def _training_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def run(arguments: argparse.Namespace) -> None:
     checks.whole_number("--games", arguments.games, 0, MAX_GAMES)
     if arguments.agent is not None and checks.one_of("agent", arguments.agent, [*KINDS, *TRAINERS]) in TRAINERS:
-        if given := [name for name in _FOR_PPO_ALONE if getattr(arguments, name)]:
+        if given := [name for name in _FOR_NETWORKS if getattr(arguments, name)]:
             raise ValueError(f"{arguments.agent} is no network: leave out --{given[0].replace('_', '-')}")
         return train_recipe.run(arguments, VALIDATION_SEED)
-    options, suite_name, progress = _training_options(arguments), arguments.suite, _Progress()
+    options, suite_name, progress = _training_options(arguments), arguments.suite, TrainingProgress()
     if arguments.resume is not None and (about := trained_on(checked_folder(arguments.resume))):
-        suite_name = suite_name or about["suite"]
+        if about.suite == PROFILE:
+            raise ValueError(f"{arguments.resume!r} holds a profile: go on with `pursuit profile --resume`")
+        suite_name = suite_name or about.suite
     try:
         with open_workers(arguments.workers) as workers:
             with progress:
@@ -131,4 +121,4 @@ def run(arguments: argparse.Namespace) -> None:
     if suite_name is None and progress.run:
         game = progress.run.config.env_options | options["env_options"]
         flags = ["--env", progress.run.config.env_id, *(f"--option={name}={value}" for name, value in game.items())]
-    print(f"\nScore it on the test set with: pursuit benchmark {shlex.join([*flags, '--agents', str(folder)])}")
+    print(f"\nScore it on the test set with: pursuit benchmark {shlex.join([*flags, '--agents', path_spec(folder)])}")

@@ -13,6 +13,7 @@ from pursuit_env.game.arrays import Floats
 from pursuit_env.tasks import TASKS, task_rules
 
 from ..agents.base import SHIPPED
+from ..agents.neural.policy_file import Training
 from .playing.jobs import game_seeds
 from .statistics.results import Result
 
@@ -31,6 +32,7 @@ class Reference(NamedTuple):
 def write_reference(path: Path, reference: Reference) -> None:
     runs, curves, steps = reference
     about = {"format": FORMAT, "agent": runs[0].agent, "caveat": runs[0].caveat, "training_steps": steps}
+    about["trainings"] = [run.training for run in runs]
     arrays: dict[str, Any] = {name: np.array([getattr(run, name) for run in runs], np.int16) for name in _BY_HUNT}
     arrays |= {
         "outcomes": np.array([run.outcomes for run in runs], "S"),
@@ -59,6 +61,7 @@ def _read(path: Path, env_id: str, games: int) -> Reference:
         played["decision_seconds"] = float(
             arrays["seconds"][index] * played["steps"].sum() / arrays["steps"][index].sum()
         )
+        played["training"] = Training(*about["trainings"][index])
         runs.append(dataclasses.replace(blank, **played, seed=TEST_SEED, training_seed=training_seed))
     return Reference(runs, list(arrays["curves"]), about["training_steps"])
 

@@ -78,6 +78,7 @@ def _gap_from_control(row: Reference, control: Reference) -> str:
     """With whatever else the two differ in."""
     same_budget = abs(row.steps / control.steps - 1) < 0.01  # whole rollouts
     marks = [f"{row.steps:,} steps, not {control.steps:,}"] * (not same_budget) + [row.runs[0].caveat]
+    marks += ["other rollouts"] * bool(row.curves[0][0, 0] != control.curves[0][0, 0])
     return _gap(row, control) + (f" ({as_markdown(', '.join(filter(None, marks)))})" if any(marks) else "")
 
 

@@ -4,13 +4,13 @@ import math
 import os
 import zipfile
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Floats
 
+from ..agents.neural.policy_file import Training
 from ..evaluation.reports.tables import Column, Table, about, about_training, agent_columns, training_of
 from ..evaluation.statistics.intervals import Interval, t_quantile
 from ..evaluation.statistics.results import Result, estimate
@@ -36,19 +36,15 @@ def aggregates(scores: Floats) -> dict[str, Interval]:
     return {"mean": _around(scores.mean(), scores), "iqm": _around(stats.trim_mean(ordered, 0.25), winsorised)}
 
 
-def _whole_training(tasks: list[list[Result]]) -> dict[str, Any]:
+def whole_training(each: list[Training]) -> Training:
     """One seed's steps and time on all the tasks, and the largest network, since the inputs differ between tasks."""
-    each = [training for runs in tasks if (training := training_of(runs))]
-    if len(each) < len(tasks):
-        return {}
     seconds = [training.seconds for training in each if training.seconds is not None]
-    whole = max(each, key=lambda training: training.parameters)._replace(
+    return max(each, key=lambda training: training.parameters)._replace(
         steps=sum(training.steps for training in each),
         pretraining_steps=sum(training.pretraining_steps for training in each),
         state_floats=max(training.state_floats for training in each),
         seconds=sum(seconds) if len(seconds) == len(each) else None,
     )
-    return about_training(whole, len(tasks[0]))
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,7 +76,8 @@ class SuiteScores:
             marked = about(max(tasks.values(), key=lambda runs: len(runs[0].caveat)))
             shown = ("agent", "label", "caveat", "training_seeds", "observation", "actions")
             row = {"suite": self.suite} | {key: marked[key] for key in shown if key in marked}
-            row |= _whole_training(list(tasks.values()))
+            if len(trainings := [found for runs in tasks.values() if (found := training_of(runs))]) == len(tasks):
+                row |= about_training(whole_training(trainings), len(scores))
             row |= aggregates(scores) | dict(zip(self.scale, scores.mean(0).tolist(), strict=True))
             rows.append(row | {f"{task}_score": estimate("score", tasks[task]) for task in self.scale})
         titles = {"mean": "mean", "iqm": "interquartile mean"}

@@ -3,11 +3,10 @@
 import json
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 
 from ..agents.loader import name_of, resolved
@@ -20,14 +19,13 @@ from ..evaluation.playing.workers import Workers, open_workers
 from ..evaluation.protocol import evaluations_of
 from ..evaluation.references import GAMES, TEST_SEED, references
 from ..evaluation.statistics.results import Result
-from ..training.config import TrainingConfig, chosen_model, stored_form
+from ..training.config import stored_form
 from ..training.folders import checked_seeds, locked, new_folder
-from ..training.runs import checked_folder, train
+from ..training.runs import checked_folder, planned, train
 from .benchmark import STORE_NAME
+from .suite_folder import SuiteTraining, trained_on
 from .suite_scores import SuiteScores
 
-FORMAT = 1
-SUITE_NAME = "suite.json"  # in the folder of a model that is trained on a suite
 SEEDS = [1, 2, 3]
 FLOOR, CEILING = "ppo", "lookahead"
 # Each task's budget of steps for a seed. A suite never changes: other tasks, budgets or references get another name.
@@ -40,24 +38,13 @@ BUDGETS = {
         "PursuitCampaign4-v0": 8_000_000,
     }
 }
-_CHOICES = ("memory_options", "critic", "auxiliary", "settings")
+PROFILE = "profile-v0"  # the suite that `profiling` trains
+_CHOICES = ("memory_options", "critic", "auxiliary", "settings", "tune", "init")
 
 
 def scale_file(name: str) -> Path:
     """It holds the mean test scores of FLOOR and CEILING on each task, as they were when the suite was frozen."""
     return Path(__file__).with_name(f"suite-{name}.json")
-
-
-def trained_on(folder: Path) -> dict[str, Any] | None:
-    """What a suite's folder says of its training: the "suite", the "seeds" and the "model". None for any other."""
-    if not (path := folder / SUITE_NAME).exists():
-        return None
-    try:
-        about = dict(json.loads(read_text(path, "the file", 1 << 20)))
-        readable_version("it", about["format"], FORMAT)
-        return {"suite": str(about["suite"]), "seeds": checked_seeds(about["seeds"]), "model": dict(about["model"])}
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"cannot read {str(path)!r} as the config of a suite's training: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -68,6 +55,8 @@ class Suite:
     budgets: dict[str, int]
     scale: dict[str, list[float]]
     games: int = GAMES
+    learner: str | None = None  # None leaves it to the caller
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # by task, under the caller's
 
     def train(
         self,
@@ -77,57 +66,58 @@ class Suite:
         out: str | os.PathLike[str] | None = None,
         resume: bool = False,
         agent: str | None = None,
+        learner: str | None = None,
+        tasks: Iterable[str] | None = None,
+        finished: Callable[[Path, str], Any] | None = None,
         workers: int | str | Workers = 1,
         **options: Any,
     ) -> Path:
         """Train a model on every task, in a folder for each inside `out`, and give `out`. `seeds` are 1, 2 and 3.
 
-        The other options are those of `baselines.train`, but for the game and the steps, which the suite fixes.
+        `tasks` picks some of them, and `finished` is called with the folder and each task as it ends. The other
+        options are those of `baselines.train`, but for the game and the steps, which the suite fixes. `init` is the
+        folder of another suite or of a profile, and a `callback`'s rows also have the "task".
         """
         if fixed := [name for name in ("env_id", "env_options", "steps") if options.pop(name, None)]:
             raise ValueError(f"{self.name} fixes its tasks and their budgets: leave out {', '.join(fixed)}")
         choices = {name: value for name in _CHOICES if (value := options.pop(name, None))}
-        model = chosen_model(agent, memory) | stored_form("the options", choices)
-        seeds, folder = [] if seeds is None else checked_seeds(seeds), None if out is None else checked_folder(out)
-        model, _ = self._settled(folder, resume, model, seeds)
-        configs = [TrainingConfig(env_id=env_id, steps=steps, **model) for env_id, steps in self.budgets.items()]
-        from ..training.stages import check_trainable
-
-        check_trainable(configs[0], options.get("device", "cpu"))
+        if "init" in choices:
+            choices["init"] = str(checked_folder(choices["init"]).resolve())
+        asked = SuiteTraining(
+            self.name,
+            [] if seeds is None else checked_seeds(seeds),
+            stored_form("the options", choices),
+            [checks.one_of("task", task, self.budgets) for task in tasks or self.budgets],
+            self.budgets,
+        )
+        model = {"agent": agent, "memory": memory, "learner": self.learner or learner}
+        folder, callback = None if out is None else checked_folder(out), options.pop("callback", None)
+        training = asked.settled(folder, resume, model, SEEDS)
+        for env_id in asked.tasks:  # refuse now what a later task would
+            if not (folder and RunFolder(folder / env_id).holds_a_run):
+                planned(**self._arguments(training, env_id), device=options.get("device", "cpu"))
         with open_workers(workers) as pool:
-            folder = folder or new_folder(f"{configs[0].name}-{self.name}")
+            folder = folder or new_folder(f"{training.name}-{self.name}")
             folder.mkdir(parents=True, exist_ok=True)
             with locked(folder):
-                model, seeds = self._settled(folder, resume, model, seeds)
-                with replacing(folder / SUITE_NAME) as scratch:
-                    about = {"format": FORMAT, "suite": self.name, "seeds": seeds, "model": model}
-                    scratch.write_text(json.dumps(about, indent=2))
-                options |= model | ({"agent": None} if model.get("memory") else {})
-                for env_id, steps in self.budgets.items():
-                    begun = RunFolder(folder / env_id).holds_a_run
-                    train(env_id, steps=steps, seeds=seeds, out=folder / env_id, resume=begun, workers=pool, **options)
+                training = asked.settled(folder, resume, model, SEEDS)
+                training.write(folder)
+                for env_id in asked.tasks:
+                    begun, arguments = RunFolder(folder / env_id).holds_a_run, self._arguments(training, env_id)
+                    marked = callback and (lambda row, task=env_id: callback(row | {"task": task}))
+                    where: dict[str, Any] = {"out": folder / env_id, "resume": begun, "seeds": training.seeds}
+                    train(**arguments, **options, **where, workers=pool, callback=marked)
+                    if finished:
+                        finished(folder, env_id)
         return folder
 
-    def _settled(
-        self, folder: Path | None, resume: bool, model: dict[str, Any], seeds: list[int]
-    ) -> tuple[dict[str, Any], list[int]]:
-        """The model and the seeds to train, from those given and those that the folder holds."""
-        before = folder and trained_on(folder)
-        if not resume:
-            if folder and (
-                before or not RunFolder(folder).is_free or any((folder / name).exists() for name in self.budgets)
-            ):
-                raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
-            return model, seeds or SEEDS
-        if not before or before["suite"] != self.name:
-            raise ValueError(f"{str(folder)!r} holds no training on {self.name} to resume")
-        kept = {"agent": "ppo", "memory": None} | before["model"]
-        if model.get("memory") and model["memory"].rpartition(":")[2] == str(kept["memory"]).rpartition(":")[2]:
-            kept["memory"] = model["memory"]  # the file has moved
-        for name, value in model.items():
-            if value != kept.get(name):
-                raise ValueError(f"a resumed run keeps its {name}, {kept.get(name)}: only seeds change")
-        return kept, list(dict.fromkeys(before["seeds"] + seeds))
+    def _arguments(self, training: SuiteTraining, env_id: str) -> dict[str, Any]:
+        """Of `baselines.train`."""
+        arguments: dict[str, Any] = training.arguments() | {"env_id": env_id, "steps": self.budgets[env_id]}
+        if not isinstance(settings := arguments.get("settings", {}), dict):
+            raise TypeError(f"settings must be a dict, not {settings!r}")
+        arguments["settings"] = self.settings.get(env_id, {}) | settings
+        return arguments | ({"init": Path(arguments["init"], env_id)} if "init" in arguments else {})
 
     def evaluate(
         self,
@@ -172,36 +162,39 @@ class Suite:
             )
         return found
 
+    def finished_runs(self, folder: Path, env_id: str, name: str = "", **options: Any) -> list[Evaluation]:
+        """A task's evaluations for each training seed in a suite's folder, if all have had just their budget."""
+        name, training, budget = name or str(folder), trained_on(folder), self.budgets[env_id]
+        unfinished = ValueError(f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`")
+        if not (training and (run := RunFolder(folder / env_id)).holds_a_run and run.policies()):
+            raise unfinished
+        each = evaluations_of(folder / env_id, env_id, self.games, TEST_SEED, {}, options, name=name)
+        policies = [evaluation.player.model.policy for evaluation in each]
+        if (most := max(policy.steps for policy in policies)) > max(budget, policies[0].curve[0, 0]):
+            raise ValueError(f"{name!r} took {most:,} steps on {env_id}, and the budget is {budget:,}")
+        short = any(policy.steps + policy.curve[0, 0] <= budget for policy in policies)  # by a whole rollout
+        seeds = [options["training_seed"]] if "training_seed" in options else training.seeds
+        if short or sorted(policy.seed for policy in policies) != sorted(seeds):
+            raise unfinished
+        return each
+
     def _evaluations(self, name: str, spec: Any) -> dict[str, list[Evaluation]]:
         place, options = resolved(spec)
-        about = trained_on(folder := Path(place).expanduser()) if isinstance(place, str) else None
-        if about is None and isinstance(place, str) and RunFolder(folder).holds_a_run:
-            raise ValueError(f"{name!r} is a run on one task: train it with `pursuit train --suite {self.name}`")
-        evaluations = {}
-        for env_id, budget in self.budgets.items():
-            unfinished = f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`"
-            if about and not ((run := RunFolder(folder / env_id)).holds_a_run and run.policies()):
-                raise ValueError(unfinished)
-            each = evaluations_of(
-                folder / env_id if about else place, env_id, self.games, TEST_SEED, {}, options, name=name
-            )
-            if about:
-                policies = [evaluation.player.model.policy for evaluation in each]
-                if (most := max(policy.steps for policy in policies)) > budget:
-                    raise ValueError(f"{name!r} took {most:,} steps on {env_id}, and the budget is {budget:,}")
-                short = any(policy.steps + policy.curve[0, 0] <= budget for policy in policies)  # by a whole rollout
-                seeds = [options["training_seed"]] if "training_seed" in options else about["seeds"]
-                if short or [policy.seed for policy in policies] != seeds:
-                    raise ValueError(unfinished)
-            evaluations[env_id] = each
-        if about:
-            check_one_model(
-                [
-                    (str(folder / env_id), _model_of(one.player), None)
-                    for env_id, each in evaluations.items()
-                    for one in each
-                ]
-            )
+        training = trained_on(folder := Path(place).expanduser()) if isinstance(place, str) else None
+        advice = f"train it with `pursuit train --suite {self.name}`"
+        if training is None:
+            if isinstance(place, str) and RunFolder(folder).holds_a_run:
+                raise ValueError(f"{name!r} is a run on one task: {advice}")
+            return {
+                task: evaluations_of(place, task, self.games, TEST_SEED, {}, options, name=name)
+                for task in self.budgets
+            }
+        if training.suite != self.name:
+            raise ValueError(f"{name!r} was trained on {training.suite}: {advice}")
+        evaluations = {env_id: self.finished_runs(folder, env_id, name, **options) for env_id in self.budgets}
+        check_one_model(
+            [(str(folder / task), _model_of(one.player), None) for task, each in evaluations.items() for one in each]
+        )
         return evaluations
 
 

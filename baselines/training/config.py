@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..agents.neural.kinds import (
     AUXILIARIES,
     BELIEF,
     CRITICS,
-    KINDS,
+    LEARNERS,
     MEMORIES,
     has_memory_model,
     is_custom,
@@ -28,24 +29,39 @@ from ..agents.neural.network import width_for
 from .settings import as_whole, checked_settings
 
 MAX_STEPS = 10**9
+MAX_TRAINING_HUNTS = 2048  # each stage replays the running campaigns from their starts
 ROLLOUTS_PER_STAGE = 16
 # A benchmark draws its maps from all 2**63 seeds, so one game in 2**31 has one of these.
 TRAINING_MAPS = (0, 2**32)
 
 
-def chosen_model(agent: str | None, memory: Any) -> dict[str, Any]:
-    """A config's `agent` and `memory`, for a kind of policy, or a built-in model's name, a class or a class's place."""
+def chosen_model(agent: str | None, memory: Any, learner: str | None = None) -> dict[str, Any]:
+    """A config's `agent`, `memory` and `source`: for a kind, or a built-in model's name, a class or a class's place."""
     if agent is not None and memory is not None:
         raise ValueError("give an agent or a memory model, not both: ppo is memory none, and ppo-lstm is memory lstm")
-    if memory is None:
-        return {} if agent is None else {"agent": checks.one_of("agent", agent, KINDS), "memory": None}
-    if isinstance(memory, str) and ":" not in memory:
-        if memory not in MEMORIES:
-            raise ValueError(f"unknown memory model {memory!r}. {checks.suggestion(memory, MEMORIES)}, file.py:Class")
-        return {"agent": kind_of("ppo", memory), "memory": None}
-    from ..agents.neural.classes import place_of
+    if learner is not None:
+        checks.one_of("learner", learner, LEARNERS)
+    if agent is not None:
+        built_in = [kind for kind in ALL_KINDS if not is_custom(kind)]
+        if learner not in (None, learner_of(checks.one_of("agent", agent, built_in))):
+            raise ValueError(f"{agent} is not trained by the learner {learner}: give a memory model in place of it")
+        return {"agent": agent, "memory": None, "source": None}
+    if memory is None or (isinstance(memory, str) and ":" not in memory):
+        if memory not in (None, *MEMORIES):
+            advice = checks.suggestion(str(memory), MEMORIES)
+            raise ValueError(f"unknown memory model {memory!r}. {advice}, file.py:Class")
+        if (kind := kind_of(learner or "ppo", memory or "none")) not in ALL_KINDS:
+            raise ValueError(f"the learner {learner} needs a memory model, such as gru. The control is stateless")
+        return {"agent": kind, "memory": None, "source": None}
+    from ..agents.neural.classes import whereabouts_of
 
-    return {"agent": kind_of("ppo", "custom"), "memory": place_of(memory)}
+    return {"agent": kind_of(learner or "ppo", "custom"), **whereabouts_of(memory)._asdict()}
+
+
+def is_same_class(given: Any, place: Any) -> bool:
+    """By its name alone, since its file may have moved. `given` is a class, a place, or the whereabouts of one."""
+    text = given[0] if isinstance(given, tuple) else getattr(given, "__qualname__", given)
+    return isinstance(text, str) and isinstance(place, str) and text.rpartition(":")[2] == place.rpartition(":")[2]
 
 
 def stored_form(name: str, options: Any) -> dict[str, Any]:
@@ -71,6 +87,10 @@ class TrainingConfig:
     memory_options: dict[str, Any] = field(default_factory=dict)
     critic: str | None = None
     auxiliary: str | None = None
+    source: str | None = None  # the digest of the files of a user's memory model
+    pretraining_steps: int = 0  # of the run whose memory model this one began with
+    tuned: bool = False
+    untried_rates: list[float] = field(default_factory=list)  # the learning rates that tuning has yet to choose from
 
     def __post_init__(self) -> None:
         checks.one_of("agent", self.agent, [kind for kind in ALL_KINDS if is_custom(kind) == (self.memory is not None)])
@@ -78,6 +98,13 @@ class TrainingConfig:
         for name, choices in ("critic", CRITICS), ("auxiliary", AUXILIARIES):
             if getattr(self, name) is not None:
                 checks.one_of(name, getattr(self, name), choices)
+        if self.learner != "ppo" and (self.critic or self.auxiliary):
+            raise ValueError(f"a critic and an auxiliary loss are PPO's: the learner {self.learner} takes neither")
+        checks.whole_number("pretraining_steps", self.pretraining_steps, 0)
+        checks.flag("tuned", self.tuned)
+        self.untried_rates = [checks.real_number("a learning rate", rate, 0, 1) for rate in self.untried_rates]
+        if self.source is not None and not (self.memory and re.fullmatch("[0-9a-f]+", self.source)):
+            raise ValueError(f"source must be the digest of a memory model's files, not {self.source!r}")
         for name in "env_options", "settings", "memory_options":
             setattr(self, name, stored_form(name, getattr(self, name)))
         if fixed := [name for name in ADAPTER_OPTIONS if name in self.env_options]:
@@ -87,10 +114,10 @@ class TrainingConfig:
             raise ValueError(f"{self.env_id} has max_episode_steps or wrappers, and training plays the plain game")
         rules = self.rules
         self.settings = checked_settings(self.learner, self.settings, rules)
-        floats = width_for(self.agent, rules) + rules.rows * rules.cols * (self.auxiliary == "belief")
+        floats = self.input_width + rules.rows * rules.cols * self.predicts_squares
         checks.fits_in_memory("a rollout", (4096 + 8 * floats) * self.rollout_steps)
-        if self.needs_beliefs:
-            check_belief_fits(rules, self.settings["n_envs"])
+        if self.needs_beliefs or self.learner == "belief":
+            check_belief_fits(rules, self.settings["n_envs"] if self.needs_beliefs else 1)
         self._find_memory_class()
 
     def _find_memory_class(self) -> None:
@@ -99,11 +126,16 @@ class TrainingConfig:
         if has_memory_model(self.agent):
             from ..agents.neural.classes import full_options, memory_class
 
-            self.memory_class = memory_class(self.agent, self.memory)
+            self.memory_class = memory_class(self.agent, self.whereabouts)
             if self.memory is None:
                 self.memory_options = full_options(self.memory_class, self.memory_options)
-        elif self.memory_options:
-            raise ValueError(f"{self.agent} has no memory model: leave out the memory options")
+        elif self.memory_options or self.settings["freeze_memory"]:
+            raise ValueError(f"{self.agent} has no memory model: leave out the memory options and freeze_memory")
+
+    @property
+    def whereabouts(self) -> Any:
+        """Of a user's memory model, or None."""
+        return self.memory and (self.memory, self.source)
 
     @property
     def name(self) -> str:
@@ -113,13 +145,27 @@ class TrainingConfig:
     def learner(self) -> str:
         return learner_of(self.agent)
 
+    @property
+    def input_width(self) -> int:
+        return width_for(self.agent, self.rules)
+
     def new_memory(self) -> Any:
         """The memory model with new weights, or None."""
-        return self.memory_class and self.memory_class(width_for(self.agent, self.rules), **self.memory_options)
+        if self.memory_class is None:
+            return None
+        from ..memories.handling import made_whole
+
+        model = made_whole(self.memory_class(self.input_width, **self.memory_options), self.input_width)
+        return model.requires_grad_(False) if self.settings["freeze_memory"] else model
+
+    @property
+    def predicts_squares(self) -> bool:
+        return "belief" in (self.auxiliary, self.learner)
 
     @property
     def needs_beliefs(self) -> bool:
-        return self.agent == BELIEF or self.auxiliary == "belief"
+        """At every step. The belief at a hunt's first decision alone costs almost nothing."""
+        return self.agent == BELIEF or self.auxiliary == "belief" or self.settings.get("later_weight", 0) > 0
 
     @functools.cached_property
     def rules(self) -> Rules:

@@ -12,8 +12,8 @@ from ..evaluation.reports.plots import COLOURS
 
 _POINTS = 60
 _OWN_COLOURS = {
-    **dict(zip(("ppo", "ppo-lstm", "ppo-belief", "ppo-stack", "ppo-gru", "ppo-mingru"), COLOURS, strict=False)),
-    **{"ppo-transformer": "#882255", "ppo-stateless": "#661100", "ppo-lru": "#999933", "ppo-delta": "#332288"},
+    **dict(zip(("ppo", "lstm", "belief", "stack", "gru", "mingru"), COLOURS, strict=False)),
+    **{"transformer": "#882255", "stateless": "#661100", "lru": "#999933", "delta": "#332288"},
     **{"lookahead": "black", "cpfams": "#999999"},
 }
 _SPARE_COLOURS = ("#44AA99", "#AA4499", "#117733", "#CC6677")
@@ -21,9 +21,9 @@ _DASHES = ("--", ":", "-.", (0, (8, 2, 1, 2, 1, 2)))
 
 
 def colours_of(specs: Iterable[str]) -> list[str]:
-    """Each of our agents has the same colour in every picture."""
+    """Each of our models and agents has the same colour in every picture."""
     spare = itertools.cycle(_SPARE_COLOURS)
-    return [_OWN_COLOURS.get(spec) or next(spare) for spec in specs]
+    return [_OWN_COLOURS.get(spec.removeprefix("ppo-")) or next(spare) for spec in specs]
 
 
 def _smoothed(curve: Floats) -> Floats:

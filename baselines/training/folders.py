@@ -14,7 +14,8 @@ from pursuit_env.extras import needs_extra
 from pursuit_env.files import replacing
 from pursuit_env.game import checks
 
-from ..agents.neural.policy_file import read_policy
+from ..agents.neural.kinds import ALL_KINDS, is_custom
+from ..agents.neural.policy_file import SavedPolicy, read_policy
 from ..agents.neural.run_folder import FORMAT, RunFolder
 from ..evaluation.playing.workers import Workers
 from ..evaluation.reports.plots import figure
@@ -22,9 +23,10 @@ from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .curves import draw_curves
 
 MAX_SEEDS = 256
+Row = dict[str, float]  # of a curve
 
 
-def _write(path: Path, data: bytes) -> None:
+def write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as scratch:
         scratch.write_bytes(data)
@@ -52,15 +54,16 @@ def new_folder(stem: str) -> Path:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """One training at a time in a folder. The system frees the lock however the process ends."""
+    """One training at a time in a folder. Where the file system has locks, they end with their process."""
     with needs_extra("train"):
         import filelock
     try:
-        with filelock.FileLock(folder / ".lock", blocking=False):
+        with filelock.FileLock(lock := folder / ".lock", blocking=False):
             yield
     except filelock.Timeout:
         raise ValueError(
-            f"another training is running in {str(folder)!r}. Give each its own folder, or one of them all the seeds"
+            f"another training is running in {str(folder)!r}. Give each its own folder, or one of them all the seeds. "
+            f"If none is, a job that was killed has left its lock: delete {str(lock)!r}"
         ) from None
 
 
@@ -68,38 +71,51 @@ class Run:
     def __init__(self, folder: str | os.PathLike[str], config: TrainingConfig, seeds: Iterable[int]) -> None:
         self.folder, self.config, self.seeds = Path(folder), config, checked_seeds(seeds)
         self.files = RunFolder(folder)
+        self.checkpoints: dict[int, bytes | None] = {}  # this and the next by seed, once it is taken up
+        self.steps: dict[int, int] = {}
 
     @classmethod
-    def open(cls, folder: str | os.PathLike[str], moved: str | None = None) -> "Run":
-        """`moved` is where the run's own memory model now is."""
+    def open(cls, folder: str | os.PathLike[str], moved: Any = None) -> "Run":
+        """`moved` is the run's own memory model, or where it now is."""
         about = (files := RunFolder(folder)).description()
         seeds = about.pop("seeds")
-        if moved and str(about.get("memory")).rpartition(":")[2] == moved.rpartition(":")[2]:
-            about["memory"] = moved
+        if about["agent"] in ALL_KINDS and is_custom(about["agent"]) and isinstance(about.get("memory"), str):
+            from ..agents.neural.classes import Whereabouts, found_again
+
+            about |= found_again(Whereabouts(about["memory"], about.get("source")), files, moved)._asdict()
         try:
             return cls(folder, TrainingConfig(**about), seeds)
         except (TypeError, ValueError) as error:
             raise files.unreadable(error) from None
 
-    def _policy_steps(self, seed: int) -> int | None:
-        """None if the policy is missing or damaged."""
+    def write_config(self) -> None:
+        if self.config.source:
+            from ..agents.neural.classes import keep_copy
+
+            keep_copy(self.config.whereabouts, self.files)
+        about = {"format": FORMAT, "seeds": self.seeds, **dataclasses.asdict(self.config)}
+        write(self.files.config, json.dumps(about, indent=2).encode())
+
+    def _policy(self, seed: int) -> SavedPolicy | None:
+        """None if it is missing or damaged."""
         with suppress(FileNotFoundError, ValueError):
-            return read_policy(self.files.policy(seed)).steps
+            return read_policy(self.files.policy(seed))
         return None
 
     def _checkpoint(self, seed: int) -> tuple[bytes | None, int]:
         """A seed's checkpoint, if it has one, and its steps."""
         from .checkpoints import unpacked
+        from .pretraining import first_checkpoint
 
         path = self.files.checkpoint(seed)
         if not path.exists():
             first_stage = ROLLOUTS_PER_STAGE * self.config.rollout_steps
-            if (self._policy_steps(seed) or 0) > first_stage or self.files.stages(seed) > 1:
+            if getattr(self._policy(seed), "steps", 0) > first_stage or self.files.stages(seed) > 1:
                 raise ValueError(
                     f"the checkpoint {str(path)!r} is missing, and starting again would overwrite that seed's policy: "
                     "restore it, or delete its seed's folder"
                 )
-            return None, 0
+            return (first_checkpoint(self.files, seed) if self.config.pretraining_steps else None), 0
         saved = unpacked(checkpoint := path.read_bytes(), repr(str(path)))
         if saved.get("seed", seed) != seed:
             raise ValueError(f"the checkpoint {str(path)!r} belongs to seed {saved['seed']}")
@@ -107,44 +123,45 @@ class Run:
             raise ValueError(f"this run has taken {saved['steps']:,} steps, more than {self.config.steps:,}")
         return checkpoint, saved["steps"]
 
-    def train(self, workers: Workers, device: str) -> Iterator[tuple[int, int, list[dict[str, float]]]]:
-        """Train each seed from its checkpoint to the end. Only this process touches the folder, and it has the lock.
-
-        Once a stage is safe on disk, this gives its seed, all seeds' steps so far, and its rows of the curve.
-        """
+    def take_up(self) -> None:
+        """Read each seed's checkpoint, check that it fits the config, and mend what a killed process left."""
         from .stages import train_stage
 
-        found = {seed: self._checkpoint(seed) for seed in self.seeds}
-        checkpoints, steps = ({seed: pair[part] for seed, pair in found.items()} for part in range(2))  # type: Any, Any
-        self.files.remove_scratch_files()
+        config = self.config
         for seed in self.seeds:
-            if checkpoints[seed]:
-                stage = train_stage(self.config, seed, checkpoints[seed], rollouts=0)  # it must fit the config
-                if self._policy_steps(seed) != steps[seed] or not self.files.curve(seed).exists():
-                    self._keep_results(seed, stage)
-        about = {"format": FORMAT, "seeds": self.seeds, **dataclasses.asdict(self.config)}
-        _write(self.files.config, json.dumps(about, indent=2).encode())
-        while unfinished := [seed for seed in self.seeds if steps[seed] < self.config.last_step]:
-            jobs = [(self.config, seed, checkpoints[seed], device) for seed in unfinished]
-            for number, stage in workers.run(train_stage, jobs):
-                seed = unfinished[number]
+            self.checkpoints[seed], self.steps[seed] = self._checkpoint(seed)
+        self.files.remove_scratch_files()
+        begun = {
+            seed: train_stage(config, seed, self.checkpoints[seed], rollouts=0)
+            for seed in self.seeds
+            if self.steps[seed]
+        }
+        self.write_config()
+        for seed, stage in begun.items():
+            policy, wanted = self._policy(seed), (self.steps[seed], config.memory, config.last_step)
+            is_sound = policy and (policy.steps, policy.memory, policy.budget or config.last_step) == wanted
+            if not is_sound or not self.files.curve(seed).exists():
                 self._keep_results(seed, stage)
-                # The checkpoint comes last: a stage whose other files are missing is then trained again.
-                _write(self.files.checkpoint(seed), stage.checkpoint)
-                rows = [row for row in stage.curve if row["steps"] > steps[seed]]
-                checkpoints[seed], steps[seed] = stage.checkpoint, stage.policy.steps
-                yield seed, sum(steps.values()), rows
+
+    def keep(self, seed: int, stage: Any) -> list[Row]:
+        """Gives the stage's own rows of the curve."""
+        self._keep_results(seed, stage)
+        # The checkpoint comes last: a stage whose other files are missing is then trained again.
+        write(self.files.checkpoint(seed), stage.checkpoint)
+        rows = [row for row in stage.curve if row["steps"] > self.steps[seed]]
+        self.checkpoints[seed], self.steps[seed] = stage.checkpoint, stage.policy.steps
+        return rows
 
     def _keep_results(self, seed: int, stage: Any) -> None:
         policy = stage.policy.to_bytes()
-        _write(self.files.earlier_policy(seed, stage.policy.steps), policy)
-        _write(self.files.policy(seed), policy)
+        write(self.files.earlier_policy(seed, stage.policy.steps), policy)
+        write(self.files.policy(seed), policy)
         with replacing(self.files.curve(seed)) as scratch, scratch.open("w", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(stage.curve[0])
             writer.writerows([f"{value:.10g}" for value in row.values()] for row in stage.curve)
 
-    def log_to_tensorboard(self, seed: int, rows: Iterable[dict[str, float]]) -> None:
+    def log_to_tensorboard(self, seed: int, rows: Iterable[Row]) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
         with SummaryWriter(str(self.files.of_seed(seed) / "tensorboard")) as writer:
@@ -156,4 +173,35 @@ class Run:
         """The learning curves so far, with other agents' scores across them."""
         if curves := [read_policy(file).curve for file in self.files.policies().values()]:
             with figure(self.files.picture) as (axes,):
-                draw_curves(axes, self.config.env_id, {self.config.name: curves}, levels)
+                plays = self.config.learner == "ppo"  # the other learner's curve is in bits, and the levels in points
+                draw_curves(axes, self.config.env_id, {self.config.name: curves}, levels if plays else {})
+                if not plays:
+                    axes.set_ylabel("bits gained over a uniform guess")
+
+
+def _stage_or_divergence(*job: Any) -> Any:
+    from .learners.base import DivergedError
+    from .stages import train_stage
+
+    try:
+        return train_stage(*job)
+    except DivergedError as error:
+        return error
+
+
+def train_runs(runs: list[Run], workers: Workers, device: str) -> Iterator[tuple[Run, int, list[Row]]]:
+    """Train each seed of each run from its checkpoint to the end. Only this process touches their folders.
+
+    Once a stage is safe on disk, this gives its run, its seed and its rows of the curve. A run that diverges is left
+    unfinished, and that is an error unless another run is left, as among tuning's trials.
+    """
+    for run in runs:
+        run.take_up()
+    while unfinished := [(run, seed) for run in runs for seed in run.seeds if run.steps[seed] < run.config.last_step]:
+        jobs = [(run.config, seed, run.checkpoints[seed], device) for run, seed in unfinished]
+        for number, stage in workers.run(_stage_or_divergence, jobs):
+            run, seed = unfinished[number]
+            if not isinstance(stage, Exception):
+                yield run, seed, run.keep(seed, stage)
+            elif not (runs := [other for other in runs if other is not run]):
+                raise stage

@@ -13,21 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pursuit_env.extras import needs_extra
-from pursuit_env.game import checks
 from pursuit_env.game.random_streams import seed_series
 
-from ..agents.neural.network import width_for
-from ..agents.neural.policy_file import MAX_BYTES, SavedPolicy, rules_summary
+from ..agents.neural.policy_file import SavedPolicy, rules_summary
 from ..evaluation.playing.randomness import seeded_globals
 from ..evaluation.playing.threads import one_thread
-from ..memories.rehearsal import check, check_unchanged, fingerprint
-from ..memories.states import tensors_of
+from ..memories.handling import check_unchanged, fingerprint
 from .checkpoints import curve_of, packed, unpacked
 from .config import ROLLOUTS_PER_STAGE, TrainingConfig
 from .learners.base import Learner
 
 with needs_extra("train"):
     import torch
+
+_ALSO_IN_A_POLICY = ("memory", "source", "memory_options", "critic", "auxiliary", "pretraining_steps", "tuned")
 
 
 class Stage(NamedTuple):
@@ -48,39 +47,18 @@ def _small_network_arithmetic() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def check_trainable(config: TrainingConfig, device: str) -> None:
-    """Refuse a device or a memory model now, not in the middle of the work."""
-    try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:  # SB3 would fall back to the CPU in silence
-        raise ValueError(f"torch cannot use the device {device!r}: {str(error).splitlines()[0]}") from None
-    if config.memory_class:
-        width = width_for(config.agent, config.rules)
-        with seeded_globals(0):
-            try:
-                model = config.new_memory()
-            except TypeError as error:
-                raise TypeError(f"{config.memory_class.__name__}(inputs) cannot be made: {error}") from error
-            check(model, width)
-        weight_bytes = sum(tensor.nbytes for tensor in model.state_dict().values())
-        if weight_bytes + 2 * config.settings["width"] * model.outputs > MAX_BYTES * 0.95:
-            raise ValueError(f"this memory model's weights would pass a policy file's limit of {MAX_BYTES:,} bytes")
-        state_bytes = sum(tensor.nbytes for tensor in tensors_of(model.initial_state(1)))
-        checks.fits_in_memory("the memory model's states", 4 * state_bytes * config.settings["n_envs"])
-
-
 def restored_learner(config: TrainingConfig, stage_seed: int, saved: dict[str, Any], device: str = "cpu") -> Learner:
     """The learner and its games at a checkpoint, or new ones."""
     with needs_extra("train"):
         module = importlib.import_module(f".learners.{config.learner}", __package__)
     learner: Learner = getattr(module, config.learner.title())(config, stage_seed, saved, device)
-    if saved and config.memory:
-        check_unchanged(learner.network.memory, width_for(config.agent, config.rules), saved["fingerprint"])
+    if config.memory and "fingerprint" in saved:
+        check_unchanged(learner.memory_on_the_cpu(), config.input_width, saved["fingerprint"])
     return learner
 
 
 def _finished_stage(config: TrainingConfig, seed: int, learner: Learner, curve: list[dict[str, float]]) -> Stage:
-    marks = fingerprint(learner.network.memory, width_for(config.agent, config.rules)) if config.memory else None
+    marks = fingerprint(learner.memory_on_the_cpu(), config.input_width) if config.memory else None
     saved = learner.saved() | {
         "seed": seed,
         "fingerprint": None if marks is None else torch.tensor(marks),
@@ -98,7 +76,7 @@ def _finished_stage(config: TrainingConfig, seed: int, learner: Learner, curve: 
         weights=learner.played_weights(),
         curve=np.array([(row["steps"], row["score"]) for row in curve]),
         fingerprint=marks,
-        **{name: getattr(config, name) for name in ("memory", "memory_options", "critic", "auxiliary")},
+        **{name: getattr(config, name) for name in _ALSO_IN_A_POLICY},
     )
     return Stage(packed(saved), policy, curve_of(saved))
 
@@ -110,12 +88,15 @@ def train_stage(
     saved = unpacked(checkpoint) if checkpoint else {}
     stage_seed = int(seed_series(seed, "training", saved.get("steps", 0), 1)[0]) % 2**32
     with seeded_globals(stage_seed), one_thread(), _small_network_arithmetic():
-        learner, curve = restored_learner(config, stage_seed, saved, device), curve_of(saved) if saved else []
+        learner, curve = (
+            restored_learner(config, stage_seed, saved, device),
+            curve_of(saved) if "curve" in saved else [],
+        )
         left = (config.last_step - learner.steps) // config.rollout_steps
         for _ in range(min(left, ROLLOUTS_PER_STAGE if rollouts is None else rollouts)):
             began, figures = time.thread_time(), learner.rollout()
             learner.steps += config.rollout_steps
-            times = {"seconds": time.thread_time() - began, "env_seconds": figures.pop("env_seconds")}
+            times = {"seconds": time.thread_time() - began, "env_seconds": learner.games.take_seconds()}
             curve.append({"steps": learner.steps, **figures, **times})
         stage = _finished_stage(config, seed, learner, curve)
         learner.close()

@@ -7,9 +7,9 @@ from common import python
 
 import baselines
 from baselines.agents.base import UnfitError
-from baselines.agents.neural.agent import SHIPPED, shipped_files, shipped_name
 from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
+from baselines.agents.neural.shipped import SHIPPED, shipped_files, shipped_name
 from baselines.evaluation.references import FOLDER, read_references
 from baselines.evaluation.statistics.results import estimate
 from pursuit_env.tasks import SINGLE_HUNTS, TASKS, task_rules
@@ -109,6 +109,22 @@ def test_a_policy_refuses_a_task_that_it_does_not_fit():
         baselines.make("ppo-lstm", gym.make("Pursuit-v0"), policy=file)
     options = {"agent_options": {"policy": file, "transfer": True}, "env_options": {"sonar_range": 2}}
     assert baselines.evaluate("ppo", games=2, **options).label == "ppo (trained with another sonar_range)"
+
+
+def test_a_shipped_name_with_transfer_plays_the_policy_of_the_nearest_task():
+    def played(spec, env_id, **options):
+        return baselines.evaluate(spec, env_id, games=32, env_options=options)
+
+    longer = played("ppo-gru(transfer=True)", "PursuitCampaign2-v0", hunts=64)
+    assert longer.caveat == "trained with another hunts, on PursuitCampaign2-v0"
+    np.testing.assert_array_equal(longer.scores[:16], played("ppo-gru", "PursuitCampaign2-v0").scores[:16])
+    assert "streak, blur, on PursuitCampaign2-v0" in played("ppo-gru(transfer=True)", "PursuitEvidence-v0").caveat
+    with pytest.raises(UnfitError, match="or give the option transfer=True"):
+        played("ppo-gru", "PursuitCampaign4-v0", at_sea=2)
+    with pytest.raises(UnfitError, match="no shipped ppo-gru policy fits"):
+        played("ppo-gru(transfer=True)", "PursuitCampaign4-v0", boats=3)
+    picked = played("ppo(transfer=True, trained_on=PursuitLarge-v0)", "PursuitMurky-v0")
+    assert picked.caveat.endswith("on PursuitLarge-v0")
 
 
 def test_damaged_weights_are_refused(tmp_path):

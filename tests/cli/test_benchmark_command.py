@@ -160,3 +160,17 @@ def test_a_blurred_campaign_is_also_scored_by_the_number_of_reports(capsys):
     for flags in [], ["--option=blur=2"]:
         assert main(words + flags) == 0
         assert ("against the number of reports" in capsys.readouterr().out) == bool(flags)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--agents=cpfams(rules=1)", "has no option rules"),
+        ("--agents=ppo(policy=3)", "must be the path"),
+        ("--agents=ppo(trasnfer=true)", "Did you mean 'transfer'"),
+        ("--option=env_id=3", "env_id"),
+    ],
+)
+def test_an_option_with_the_name_of_an_argument_is_refused_in_one_line(flag, message, capsys):
+    assert main(["benchmark", "--games=2", flag]) == 2
+    assert message in capsys.readouterr().err

@@ -48,7 +48,7 @@ def delta_step(model, inputs, state):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_built_in_model_passes_the_checks_on_a_users(name):
-    memories.check(getattr(memories, MODELS[name].name)(INPUTS), INPUTS)
+    memories.check(getattr(memories, MODELS[name].name), INPUTS)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,15 @@
-"""The checks on a user's memory model."""
+"""The rehearsal of a user's memory model: what it refuses, and that what it passes goes everywhere."""
 
+import pickle
+
+import gymnasium as gym
+import numpy as np
 import pytest
 import torch
+from torch import nn
 
+import baselines
+from baselines.agents.neural.policy_file import read_policy
 from baselines.memories import check
 
 INPUTS = 13
@@ -46,11 +53,156 @@ class Average(torch.nn.Module):
         ({"answer": lambda _, outputs, state: outputs}, r"must return \(outputs, state\)"),
         ({"initial_state": lambda _, batch: torch.zeros(1, batch, 4)}, "must put the batch first"),
         ({"initial_state": lambda _, batch: None}, "a tensor or a tuple of tensors"),
+        ({"kept": lambda _, state, start: state * ~start[:, None] + torch.randn(4)}, "draws random numbers"),
+        ({"answer": lambda _, outputs, state: (outputs, state * (len(outputs) == 1))}, "another state after a seq"),
+        ({"answer": lambda _, outputs, state: (outputs + (0 * outputs).sqrt(), state)}, "gradient that is not finite"),
+        ({"get_extra_state": lambda _: {"calls": 3}}, "cannot be stored"),
         ({"initial_state": None}, "has no method initial_state"),
         ({"__init__": lambda self, inputs: torch.nn.Module.__init__(self)}, "must set self.outputs"),
     ],
 )
 def test_a_faulty_model_is_refused(fault, message):
-    check(Average(INPUTS), INPUTS)
+    check(Average, INPUTS)
     with pytest.raises(ValueError, match=f"the memory model Mine .*{message}"):
-        check(type("Mine", (Average,), fault)(INPUTS), INPUTS)
+        check(type("Mine", (Average,), fault), INPUTS)
+
+
+class DropsState(Average):
+    def forward(self, inputs, state, starts):
+        return super().forward(inputs, state if len(inputs) == 1 else 0 * state, starts)
+
+
+class Normed(Average):
+    def __init__(self, inputs):
+        super().__init__(inputs)
+        self.norm = nn.BatchNorm1d(4)
+
+    def answer(self, outputs, state):
+        return self.norm(outputs.flatten(0, 1)).view_as(outputs), state
+
+
+class NormedOverTime(Average):
+    def answer(self, outputs, state):
+        return outputs - self.training * outputs.mean(0), state
+
+
+class Reservoir(Average):
+    def __init__(self, inputs):
+        super().__init__(inputs)
+        self.mixing = torch.randn(4, 4) / 5
+
+    def kept(self, state, start):
+        return super().kept(state, start) @ self.mixing
+
+
+class Counts(Average):
+    calls = 0
+
+    def answer(self, outputs, state):
+        self.calls += 1
+        return outputs + self.calls, state
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (DropsState, "ignores the state that it is given"),
+        (Normed, "mixes the games of a batch in training mode"),
+        (NormedOverTime, "looks ahead in training mode"),
+        (Reservoir, "register_buffer"),
+        (Counts, "keeps something in itself"),
+    ],
+)
+def test_the_trainer_refuses_it_for_its_true_reason_and_writes_nothing(model, message, tmp_path):
+    with pytest.raises(ValueError, match=f"{model.__name__} .*{message}"):
+        baselines.train(memory=model, out=tmp_path / "run")
+    assert not any(tmp_path.iterdir())
+
+
+class Contiguous(Average):
+    def __init__(self, inputs):
+        super().__init__(inputs)
+        self.rate = nn.Parameter(self.first_rate())
+
+    def first_rate(self):
+        return torch.full((4,), -0.5)
+
+    def kept(self, state, start):
+        return super().kept(state, start) * self.rate.exp()
+
+
+class Strided(Contiguous):
+    def first_rate(self):
+        return torch.full((4,), -0.5 + 1j).real
+
+
+class Complex(Average):
+    """Its state is real until its first step, and it has a conjugated view for a buffer."""
+
+    def __init__(self, inputs):
+        super().__init__(inputs)
+        self.register_buffer("turn", torch.full((4,), 1 + 1j).conj())
+
+    def kept(self, state, start):
+        return super().kept(state, start) * self.turn
+
+    def answer(self, outputs, state):
+        return outputs.real, state
+
+
+class Awkward(Average):
+    """It has all that defeats a deep copy, a pickle, numpy or a plain load_state_dict."""
+
+    def __init__(self, inputs):
+        super().__init__(inputs)
+        self.write, self.drop = nn.LazyLinear(4), nn.Dropout(0.3)
+        self.mix = nn.utils.parametrizations.weight_norm(nn.Linear(4, 4))
+        self.gain = nn.Parameter(torch.rand(4).bfloat16())
+
+    def answer(self, outputs, state):
+        if not hasattr(self, "shift"):
+            self.register_buffer("shift", torch.rand(4))
+        self.latest = self.drop(self.mix(outputs)) * self.gain + self.shift
+        return self.latest, state
+
+
+class Weightless(Average):
+    def __init__(self, inputs):
+        nn.Module.__init__(self)
+        self.outputs, self.write = 4, lambda inputs: inputs[..., :4]
+
+
+TINY = {"n_envs": 4, "n_steps": 8, "batch_size": 16}
+
+
+@pytest.mark.parametrize("learner", ["ppo", "belief"])
+@pytest.mark.parametrize("model", [Complex, Awkward, Weightless])
+def test_what_passes_is_trained_saved_resumed_and_played(model, learner, tmp_path):
+    check(model, INPUTS)
+    baselines.train(memory=model, learner=learner, steps=32, settings=TINY, out=tmp_path)
+    baselines.train(steps=64, out=tmp_path, resume=True)
+    agent = baselines.make(tmp_path, gym.make("Pursuit-v0"))
+    here, sent = (baselines.evaluate(each, games=20) for each in (agent, pickle.loads(pickle.dumps(agent))))
+    np.testing.assert_array_equal(here.scores, sent.scores)
+    assert (agent.training.steps, agent.training.state_floats) == (64, 8 if model is Complex else 4)
+
+
+def test_a_strided_weight_trains_as_its_contiguous_twin_does(tmp_path):
+    runs = (
+        baselines.train(memory=model, steps=64, settings=TINY, out=tmp_path / model.__name__)
+        for model in (Strided, Contiguous)
+    )
+    strided, contiguous = (read_policy(run / "seed-1").weights for run in runs)
+    np.testing.assert_equal(strided, contiguous)
+    assert (strided["memory.rate"] != -0.5).all()
+
+
+class Grows(Average):
+    def kept(self, state, start):
+        return 4 * super().kept(state, start)  # it doubles at each step, and single precision ends at 2**128
+
+
+def test_a_state_that_overflows_in_play_is_an_error_that_names_the_model_and_the_step(tmp_path):
+    baselines.train("PursuitCampaign2-v0", memory=Grows, steps=32, settings=TINY, out=tmp_path)
+    with pytest.raises(ValueError, match=r"ppo-Grows gives numbers that are not finite at step 1[23]\d of an episode"):
+        baselines.evaluate(f"{tmp_path}(transfer=true)", "PursuitCampaign2-v0", games=200, env_options={"hunts": 200})

@@ -14,6 +14,7 @@ from baselines.probing.controls import CONTROLS
 from baselines.probing.decoding.examples import Examples
 from baselines.probing.decoding.mlp import Mlp
 from baselines.probing.measures import bits_lost, log_likelihood, mean_over_decisions, total_variation
+from baselines.probing.report import recall_decisions
 from baselines.viewing.watched_game import Setup
 
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
@@ -218,3 +219,10 @@ def test_probing_a_shipped_policy_needs_no_torch(tmp_path):
     (tmp_path / "torch.py").write_text("raise ModuleNotFoundError(name='torch')")
     printed = python("-m", "baselines", "probe", "--games", "60", cwd=tmp_path)
     assert "ppo-lstm, training seed 1, on PursuitNoisy-v0" in printed and "untrained" in printed
+
+
+def test_a_transformer_is_probed_at_its_outputs_which_show_its_recall():
+    trace = collect("ppo-transformer", TWO, games=3200)
+    assert trace.memories.shape[1] == trace.untrained_memories.shape[1] == 64
+    report = probe(trace, controls="last observation")
+    assert report.where(recall_decisions(trace)).gains["last observation"].low > 2

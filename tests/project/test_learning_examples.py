@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import baselines
+from baselines.experiments.profiling.questions import QUESTIONS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -34,3 +35,12 @@ def test_a_cell_of_your_own_gets_a_row_beside_the_references(monkeypatch, tmp_pa
     latex = capsys.readouterr().out
     assert latex.startswith(r"\begin{table}")
     assert all(f"\n{name} (3 training seeds) & " in latex for name in ("leaky", "ppo", "ppo-lstm"))
+
+
+def test_a_cell_of_your_own_gets_a_profile_and_its_figure(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name in "delay", "load", "evidence":
+        monkeypatch.setitem(QUESTIONS, name, QUESTIONS[name]._replace(hunts_per_level=0, levels=(2, 4)))
+    assert list(run_example(monkeypatch, "own_profile.py", "0.004")["profile"].scores) == list(QUESTIONS)
+    assert "Latch" in capsys.readouterr().out
+    assert (tmp_path / "latch.pdf").read_bytes().startswith(b"%PDF")

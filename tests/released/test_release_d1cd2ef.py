@@ -45,6 +45,7 @@ def test_an_agents_games_on_the_test_set_are_as_they_were(name):
         ("run-gru", TWO, 12_422),
         ("run-gru/seed-1/checkpoints/0000131072.npz", TWO, 12_422),
         ("run-own(memory=leaky.py:Leaky)", NOISY, 15_123),
+        ("run-own", NOISY, 15_123),  # its model's file is beside it
         (f"suite/{NOISY}", NOISY, 1907),
         (f"suite/{TWO}", TWO, 2311),
     ],

@@ -1,6 +1,8 @@
 """A user's memory model, from its file to a suite's table."""
 
 import json
+import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -42,7 +44,7 @@ TINY = {"n_envs": 4, "n_steps": 8, "n_epochs": 1}
 @pytest.fixture(autouse=True)
 def cells(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(classes, "_GIVEN_CLASSES", {})
+    monkeypatch.setattr(classes, "_GIVEN", {})
     (file := tmp_path / "cells.py").write_text(CELLS)
     return file
 
@@ -101,22 +103,67 @@ def test_the_run_spreads_over_workers_and_opens_in_another_process(tmp_path, cel
     )
 
 
-def test_a_moved_model_is_found_and_a_changed_one_is_refused(tmp_path, cells, capsys):
+COUNTING = """
+import torch
+
+class Cell(torch.nn.Module):
+    def __init__(self, inputs):
+        super().__init__()
+        self.outputs, self.read = 4, torch.nn.Linear(inputs, 4)
+
+    def initial_state(self, batch):
+        return torch.zeros(batch, 1)
+
+    def forward(self, inputs, age, starts):
+        ages = torch.stack([age := age * ~start[:, None] + 1 for start in starts])
+        return self.read(inputs) * (ages < 1000), age
+"""
+
+
+def as_a_new_process():
+    classes._GIVEN.clear()
+
+
+def test_a_run_plays_and_resumes_its_own_copy_of_a_model_that_is_edited_or_gone(tmp_path, cells):
+    (tmp_path / "gains.py").write_text("GAIN = 4\n")
+    (tmp_path / "private.py").write_text("KEY = 'no part of the model'\n")
+    cells.write_text("from gains import GAIN\n" + CELLS.replace("4 * ", "GAIN * "))
+    run, twin = (train(memory="cells.py:Cell", steps=32, settings=TINY) for _ in range(2))
+    scores = baselines.evaluate(run, games=20).scores
+    train(steps=64, out=twin, resume=True)
+    assert sorted(file.name for file in run.glob("source/*/*.py")) == ["cells.py", "gains.py"]
+
+    as_a_new_process()
+    (tmp_path / "gains.py").write_text("GAIN = -4\n")
+    with pytest.warns(UserWarning, match="has changed since the training, so the run's own copy"):
+        np.testing.assert_array_equal(baselines.evaluate(run, games=20).scores, scores)
+    shutil.copy(run / "seed-1/policy.npz", "alone.npz")
+    with pytest.raises(ValueError, match="has changed since the training"):
+        baselines.evaluate("alone.npz", games=20)
+
+    as_a_new_process()
+    cells.unlink()
+    moved = Path(shutil.move(run, "elsewhere"))
+    np.testing.assert_array_equal(baselines.evaluate(moved, games=20).scores, scores)
+    train(steps=64, out=moved, resume=True)
+    np.testing.assert_equal(read_policy(moved / "seed-1").weights, read_policy(twin / "seed-1").weights)
+    with pytest.raises(ImportError, match="If it has moved, say where"):
+        baselines.evaluate("alone.npz", games=20)
+
+
+def test_a_model_that_is_named_again_must_compute_the_same(tmp_path, cells):
+    cells.write_text(COUNTING)
     run = train(memory="cells.py:Cell", steps=32, settings=TINY)
     scores = baselines.evaluate(run, games=20).scores
-    classes._GIVEN_CLASSES.clear()  # as in a new process
-    cells.rename("moved.py")
-    with pytest.raises(ImportError, match="If it has moved, say where"):
-        baselines.evaluate(run, games=20)
+    (tmp_path / "moved.py").write_text(COUNTING + "# a comment\n")
+    (tmp_path / "changed.py").write_text(COUNTING.replace("1000", "100"))  # it differs only from its 100th step on
     np.testing.assert_array_equal(baselines.evaluate(f"{run}(memory=moved.py:Cell)", games=20).scores, scores)
-    (tmp_path / "changed.py").write_text(CELLS.replace("4 * ", "3 * "))
     with pytest.raises(ValueError, match="no longer computes what it did in training"):
         baselines.evaluate(f"{run}(memory=changed.py:Cell)", games=20)
     with pytest.raises(ValueError, match="no longer computes what it did in training"):
         train(memory="changed.py:Cell", steps=64, out=run, resume=True)
-    train(memory="moved.py:Cell", steps=64, out=run, resume=True)
-    assert baselines.evaluate(run, games=20).training_seed == 1
-    assert read_policy(run / "seed-1").steps == 64
+    assert main(["train", "--resume", str(run), "--memory=moved.py:Cell", "--steps=64", "--games=5"]) == 0
+    assert read_policy(run / "seed-1").memory.endswith("moved.py:Cell")
 
 
 @pytest.mark.parametrize(
@@ -157,7 +204,7 @@ def test_a_suite_is_trained_resumed_and_scored(tmp_path, monkeypatch, capsys):
             refused()
     monkeypatch.setattr("baselines.cli.train.suite", lambda name: small)
     assert main(["train", "--resume=mine"]) == 0
-    assert "pursuit benchmark --suite memory-v0 --agents mine" in capsys.readouterr().out
+    assert "pursuit benchmark --suite memory-v0 --agents ./mine" in capsys.readouterr().out
 
     scores = small.evaluate(["mine", "cpfams"])
     noisy, campaign = (baselines.evaluate(f"mine/{task}", task, games=32) for task in budgets)

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import baselines
-from baselines.agents.neural.agent import TrainedAgent
+from baselines.agents.neural.agent import trained_agent
 from baselines.agents.neural.kinds import KINDS
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
@@ -17,8 +17,9 @@ from baselines.evaluation.playing.jobs import game_seeds
 from baselines.memories.states import tensors_of
 from baselines.training import checkpoints, runs, stages
 from baselines.training.config import TRAINING_MAPS, TrainingConfig
-from baselines.training.env import Episodes, TrainingEnv
 from baselines.training.folders import Run
+from baselines.training.games import Episodes
+from baselines.training.learners.ppo_env import TrainingEnv
 from pursuit_env.game.islands import _MAP_STREAM
 from pursuit_env.game.random_streams import derive_each
 from pursuit_env.tasks import task_rules
@@ -48,24 +49,24 @@ def test_it_learns(agent, tmp_path):
 
 
 @pytest.mark.parametrize("options", [SMALL_CAMPAIGN, SMALL_ISLANDS], ids=["campaign", "islands"])
-@pytest.mark.parametrize("agent", KINDS)
+@pytest.mark.parametrize("agent", [kind for kind in KINDS if kind.startswith("ppo")])
 def test_the_stored_policy_acts_as_the_trained_network_does(agent, options, tmp_path):
     """The network gets its privileged observations, and the policy has none, so the actor cannot be using them."""
     config = TrainingConfig(agent, steps=128, env_options=options, settings=TINY, critic="state", auxiliary="belief")
     stage, rules = stages.train_stage(config, 1, None), config.rules
     (tmp_path / "policy.npz").write_bytes(stage.policy.to_bytes())
-    player = TrainedAgent(rules, policy=tmp_path)
+    player = trained_agent(rules, policy=tmp_path)
     assert player.caveat == "privileged: state critic and belief loss"
     network = stages.restored_learner(config, 1, checkpoints.unpacked(stage.checkpoint)).network
     network = network.half().float()  # as stored
-    env = TrainingEnv(config, Episodes.new(1, 8))
+    env = TrainingEnv(config, Episodes.of(config, 1, {}))
     observations, ours, theirs, episodes = env.reset(), None, network.initial_state(8), 0
     for step in range(40):
         with torch.no_grad():
             heads, _, theirs = network(
                 {name: torch.tensor(array[None]) for name, array in observations.items()}, theirs
             )
-        views, offsets = env._batch.views(full=False), heads[:, :-1].argmax(1).numpy()
+        views, offsets = env.games.batch.views(full=False), heads[:, :-1].argmax(1).numpy()
         cells, ours = player.predict(views, ours, observations["starts"])
         rows = np.clip(views[:, 0] + offsets // 11 - 5, 0, rules.rows - 1)
         cols = np.clip(views[:, 1] + offsets % 11 - 5, 0, rules.cols - 1)
@@ -99,11 +100,13 @@ def test_batches_replay_the_rollout_and_a_hunts_end_stops_the_bootstrap(agent):
 
 @pytest.mark.parametrize("options", [SMALL_CAMPAIGN, SMALL_ISLANDS, SMALL_ISLANDS | {"boats": 2}])
 def test_episodes_go_on_from_their_seeds_and_actions(options):
-    config = TrainingConfig("ppo-belief", env_options=options, critic="state", auxiliary="belief")
-    whole, generator = TrainingEnv(config, Episodes.new(1, 16, config.rules.hunts or 1)), np.random.default_rng(0)
+    config = TrainingConfig(
+        "ppo-belief", env_options=options, settings={"n_envs": 16}, critic="state", auxiliary="belief"
+    )
+    whole, generator = TrainingEnv(config, Episodes.of(config, 1, {})), np.random.default_rng(0)
     resumed, observations = whole, whole.reset()
     for _ in range(4):
-        resumed = TrainingEnv(config, resumed.episodes())
+        resumed = TrainingEnv(config, resumed.games.episodes())
         np.testing.assert_equal(resumed.reset(), observations)
         for actions in generator.integers(121, size=(9, 16)):
             observations = whole.step(actions)[0]
@@ -166,6 +169,29 @@ def test_an_auxiliary_loss_falls(auxiliary):
     assert last < 0.85 * first
 
 
+def test_a_built_in_model_learns_to_recall_and_its_control_does_not(tmp_path):
+    """The sensors are dead and the fuel is short, so only a report from an earlier hunt tells where to go."""
+    game = {"layout": "..\n..\n", "target": "stationary", "detection": 0, "fuel": 2, "start": "random", "boats": 2}
+    settings, gains = {"n_envs": 64, "n_steps": 8, "batch_size": 256, "learning_rate": 0.01}, {}
+    for memory in "gru", "stateless":
+        run = runs.train(memory=memory, steps=70_000, env_options=game, settings=settings, out=tmp_path / memory)
+        result = baselines.evaluate(run, games=10_000, seed=1, env_options=game)
+        gains[memory] = result.scores[result.lags >= 2].mean() - result.scores[result.lags == 0].mean()
+    assert gains["gru"] > 25
+    assert abs(gains["stateless"]) < 3
+
+
+def test_a_run_on_the_dials_resumes_and_plays_other_settings_only_with_transfer(tmp_path):
+    dials = SMALL_CAMPAIGN | {"boats": 4, "at_sea": (2, 3), "streak": [1, 2], "blur": 1}
+    runs.train(memory="gru", steps=64, env_options=dials, settings=TINY, out=tmp_path)
+    runs.train(steps=128, env_options=dials, out=tmp_path, resume=True)
+    assert baselines.evaluate(tmp_path, games=8, env_options=dials).caveat == ""
+    other = {"games": 8, "env_options": dials | {"streak": 3, "blur": 0}}
+    with pytest.raises(ValueError, match="or transfer=True"):
+        baselines.evaluate(tmp_path, **other)
+    assert baselines.evaluate(f"{tmp_path}(transfer=true)", **other).caveat == "trained with another streak, blur"
+
+
 def test_the_belief_policy_takes_recall(tmp_path):
     run = runs.train(agent="ppo-belief", steps=64, env_options=SMALL_CAMPAIGN, settings=TINY, out=tmp_path)
     hunts = {"games": 200, "env_options": SMALL_CAMPAIGN}
@@ -190,7 +216,7 @@ def test_the_command_leaves_a_run_that_the_benchmark_takes(tmp_path, capsys, sho
     printed = capsys.readouterr()
     assert "512 of 512 steps" in printed.err
     for rival in "cpfams", "lookahead":
-        assert f"ppo (2 training seeds) minus {rival}, over 20 paired games" in printed.out
+        assert f"ppo (2 training seeds of 256 steps) minus {rival}, over 20 paired games" in printed.out
     assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert [read_policy(file).steps for file in sorted(out.glob("seed-2/checkpoints/*"))] == [128, 256]
     with (out / "seed-1/curve.csv").open() as file:
@@ -268,10 +294,14 @@ def test_an_interrupted_run_resumes_to_the_same_policy(tmp_path, monkeypatch, ca
         ("--option=actions=cell", "picks its own"),
         ("--workers=0", "workers must be"),
         ("--agent=ppo-belief --env=PursuitIslands-v0 --option=size=100", "exact belief takes maps"),
+        ("--memory=stack --memory-option=frames=1024 --set=n_steps=256 --set=batch_size=131072", "a batch of 131,072"),
+        ("--env=PursuitCampaign2-v0 --option=hunts=100000", "up to 2,048 hunts"),
+        ("--set=freeze_memory=true", "has no memory model"),
         ("--resume=nowhere", "does not exist"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(words, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("pursuit_env.game.checks.memory_bytes", lambda: 16 << 30)
     monkeypatch.chdir(tmp_path)
     assert train(*words.split()) == 2
     assert message in capsys.readouterr().err

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
+import filelock
 import numpy as np
 import pytest
 import torch
@@ -46,6 +47,23 @@ def test_of_eight_trainings_in_one_folder_seven_are_refused():
     assert json.loads(Path("both/run.json").read_text())["seeds"] == [errors.index(None)]
     with folders.locked(Path("both")), pytest.raises(ValueError, match="another training is running"):
         train(out="both", resume=True, seeds=[9])
+
+
+def test_without_flock_the_message_names_the_lock_that_a_killed_job_left(monkeypatch):
+    run = train(steps=16, **TINY)
+    monkeypatch.setattr(filelock, "FileLock", filelock.SoftFileLock)
+    (run / ".lock").write_text("4242\nanother-node\n")
+    with pytest.raises(ValueError, match=r"delete '.*\.lock'"):
+        train(steps=32, out=run, resume=True)
+    (run / ".lock").unlink()
+    train(steps=32, out=run, resume=True)
+
+
+def test_the_gradient_is_limited_on_a_device_that_lacks_foreach(monkeypatch):
+    """As on "mps", where asking for it is an error."""
+    for name in "_has_foreach_support", "_device_has_foreach_support":
+        monkeypatch.setattr(torch.nn.utils.clip_grad, name, lambda *_: False)
+    assert read_policy(train(steps=16, **SMALL_GRU) / "seed-1").steps == 16
 
 
 def test_a_kill_at_any_write_leaves_a_run_that_ends_the_same(monkeypatch):
@@ -101,7 +119,7 @@ def test_a_damaged_policy_is_rebuilt_and_a_missing_checkpoint_is_refused(capsys)
     before = read_policy(policy := run / "seed-1/policy.npz")
     policy.write_bytes(policy.read_bytes()[:-100])
     train(out=run, resume=True)
-    np.testing.assert_equal(vars(read_policy(policy)), vars(before))
+    np.testing.assert_equal(vars(read_policy(policy)) | {"run": before.run}, vars(before))
 
     shutil.move(run / "seed-1/resume.pt", run / "seed-2/resume.pt")
     with pytest.raises(ValueError, match="is missing, and starting again would overwrite"):

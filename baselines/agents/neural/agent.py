@@ -1,54 +1,27 @@
-"""Policies from `pursuit train`, as agents."""
+"""What `pursuit train` stored, as agents: policies and learned filters."""
 
+import inspect
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pursuit_env.game import checks
 from pursuit_env.game.actions import named_square
-from pursuit_env.game.arrays import Features, Ints
+from pursuit_env.game.arrays import Features, Floats, Ints
 from pursuit_env.game.belief.posterior import Beliefs, belief_bytes, check_belief_fits
 from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.compiling.jit import Array, kernel
 from pursuit_env.game.encoding.inputs import Inputs
 from pursuit_env.game.rules import Rules
 from pursuit_env.game.sea import Atlas, sea_of
-from pursuit_env.tasks import TASKS, task_rules
 
-from ..base import SHIPPED, Agent, AgentState, UnfitError
-from .kinds import AUXILIARIES, BELIEF, has_memory_model, is_custom, learner_of
-from .network import PolicyNetwork, width_for
-from .policy_file import Training, read_policy, rules_summary
-
-
-def shipped_files(kind: str, env_id: str) -> dict[int, Path]:
-    """By training seed."""
-    return dict(sorted((int(file.stem.split(".")[-1]), file) for file in SHIPPED.glob(f"{kind}.{env_id}.*.npz")))
-
-
-def shipped_name(kind: str, auxiliary: str | None) -> str:
-    return kind if auxiliary is None else f"{kind}+{checks.one_of('auxiliary', auxiliary, AUXILIARIES)}"
-
-
-def _shipped(kind: str, auxiliary: str | None, rules: Rules, training_seed: int | None) -> Path:
-    name = shipped_name(kind, auxiliary)
-    tasks = [env_id for env_id in TASKS if shipped_files(name, env_id)]
-    for env_id in tasks:
-        if rules_summary(task_rules(env_id)) == rules_summary(rules):
-            files = shipped_files(name, env_id)
-            if training_seed is None:
-                return files[min(files)]
-            if len(files) == 1 and training_seed not in files:
-                raise ValueError(
-                    f"only seed {min(files)} of {name} ships its weights: baselines.references has the others' games"
-                )
-            return files[checks.whole_number("training_seed", training_seed, min(files), max(files))]
-    raise UnfitError(
-        f"no shipped {name} policy fits this game: they were trained on {', '.join(tasks) or 'no task'}, with no "
-        f"option changed. Train one with `pursuit train --agent {kind}{f' --auxiliary {auxiliary}' * bool(auxiliary)}`"
-    )
+from ..base import Agent, AgentState, UnfitError, import_part
+from ..filters.agent import SELECTIONS, FilterAgent
+from .kinds import BELIEF, has_memory_model, is_custom, learner_of
+from .network import FilterNetwork, NetworkState, PolicyNetwork, StoredNetwork, land_in, log_beliefs
+from .policy_file import SavedPolicy, Training, can_play, read_policy
+from .shipped import closest_task, shipped_file, shipped_name
 
 
 @kernel
@@ -59,50 +32,16 @@ def _name_cells(atlas: Atlas, tracks: Array, slots: Array, offsets: Array, actio
         actions[slot] = row * sea.nearest.shape[1] + col
 
 
-class TrainedAgent(Agent):
-    """Takes the likeliest action of a shipped policy, or of the one in the file `policy`.
+class Trained(Agent):
+    """What policies and learned filters share. The first part of a state's `own` is its inputs and network state."""
 
-    With `transfer`, a policy from a file may play other rules than it was trained on, on the same map. `memory` says
-    where a user's memory model has moved to. `untrained` gives the same network new weights, as a probe's control.
-    `auxiliary` picks the shipped policy that was trained with that loss.
-    """
+    policy: SavedPolicy
+    network: StoredNetwork
 
-    def __init__(
-        self,
-        rules: Rules,
-        kind: str | None = None,
-        policy: str | os.PathLike[str] | None = None,
-        training_seed: int | None = None,
-        transfer: bool = False,
-        memory: Any = None,
-        untrained: bool = False,
-        auxiliary: str | None = None,
-    ) -> None:
-        super().__init__(rules)
-        if policy is not None and (training_seed, auxiliary) != (None, None):
-            raise ValueError("training_seed and auxiliary pick a shipped policy: give them or policy, not both")
-        self.policy = saved = read_policy(
-            _shipped(str(kind), auxiliary, rules, training_seed) if policy is None else policy
-        )
-        self.name = saved.name
-        if kind not in (None, saved.kind):
-            raise ValueError(f"{str(policy)!r} holds a {self.name} policy, not a {kind} one")
-        if memory is not None and not is_custom(saved.kind):
-            raise ValueError(f"memory says where a memory model of your own is, and this {self.name} policy has none")
-        caveats = [saved.privileges, "untrained" * checks.flag("untrained", untrained)]
-        if differences := saved.differences(rules):
-            if not checks.flag("transfer", transfer) or {"layout", "boats"} & set(differences):
-                raise UnfitError(
-                    f"the policy {str(policy)!r} does not fit this game: it was trained on {saved.env_id} "
-                    f"with another {', '.join(differences)}. Give the env and options of its training"
-                )
-            caveats.append(f"trained with another {', '.join(differences)}")
-        self.caveat = ", ".join(filter(None, caveats))
-        self.needs_tables = self.keeps_belief = saved.kind == BELIEF
-        if saved.kind == BELIEF:
-            check_belief_fits(rules)
-        self.network = PolicyNetwork(saved, width_for(saved.kind, rules), memory, untrained)
-        self.has_memory = self.keeps_belief or self.network.state_floats > 0
+    def __init__(self, rules: Rules, policy: SavedPolicy, network: StoredNetwork) -> None:
+        Agent.__init__(self, rules)
+        self.policy, self.network, self.name = policy, network, policy.name
+        self.has_memory = self.keeps_belief or network.state_floats > 0
 
     @property
     def training(self) -> Training:
@@ -118,27 +57,121 @@ class TrainedAgent(Agent):
             tuned=saved.tuned,
         )
 
-    def bytes_per_game(self) -> int:
-        return 8192 + 32 * self.network.state_floats + belief_bytes(self.rules) * (self.policy.kind == BELIEF)
-
-    def new_memory(self, tracker: Tracker) -> tuple[Inputs, Any]:
-        beliefs = Beliefs(tracker) if self.policy.kind == BELIEF else None
-        inputs = Inputs(tracker, last_move=has_memory_model(self.policy.kind), beliefs=beliefs)
-        return inputs, self.network.memory.initial_state(tracker.size)
-
-    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
-        (inputs, state), tracks = memory.own, memory.tracker.tracks
-        if inputs.beliefs is not None:
-            inputs.beliefs.update()
-        if len(slots := np.flatnonzero(tracks["active"])):
-            logits = self.network.logits(inputs.encode(views)[slots], state, slots, tracks["new_episode"][slots])
-            _name_cells(memory.tracker.atlas, tracks, slots, logits.argmax(1), actions)
+    def _logits(self, memory: AgentState, views: Ints) -> tuple[Ints, Floats]:
+        """Take a step in the active slots, and give them and their logits."""
+        (encoder, state), tracks = memory.own[0], memory.tracker.tracks
+        slots = np.flatnonzero(tracks["active"])
+        if not len(slots):
+            return slots, np.zeros((0, self.network.choices))
+        inputs = encoder.encode(views)[slots]
+        remembered = self.network.remember(inputs[None], state, slots, tracks["new_episode"][None, slots])
+        return slots, self.network.logits(inputs, remembered[0])
 
     def memories(self, state: AgentState) -> Features:
         """[game, width]: the memory model's state after the last decision. Without such a model the width is 0."""
-        return self.network.memory.flattened(state.own[1]).astype(np.float32)
+        return self.network.memory.flattened(state.own[0][1].memory).astype(np.float32)
+
+    def memory_outputs(self, state: AgentState) -> Features:
+        """[game, outputs]: what the memory model gave at the last decision."""
+        return state.own[0][1].outputs.astype(np.float32)
 
 
-def trained_agent(rules: Rules, **options: Any) -> Agent:
-    """The agent of a shipped policy's `kind`, or of the file `policy`."""
-    return TrainedAgent(rules, **options)
+class TrainedAgent(Trained):
+    """Takes the likeliest action of a policy."""
+
+    def __init__(self, rules: Rules, policy: SavedPolicy, memory: Any, untrained: bool) -> None:
+        self.needs_tables = self.keeps_belief = policy.kind == BELIEF
+        if self.keeps_belief:
+            check_belief_fits(rules)
+        super().__init__(rules, policy, PolicyNetwork(policy, rules, memory, untrained))
+
+    def bytes_per_game(self) -> int:
+        return 8192 + 32 * self.network.state_floats + belief_bytes(self.rules) * self.keeps_belief
+
+    def new_memory(self, tracker: Tracker) -> tuple[tuple[Inputs, NetworkState], Beliefs | None]:
+        beliefs = Beliefs(tracker) if self.keeps_belief else None
+        inputs = Inputs(tracker, last_move=has_memory_model(self.policy.kind), beliefs=beliefs)
+        return (inputs, self.network.begin(tracker.size)), beliefs
+
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
+        if self.keeps_belief:
+            memory.own[1].update()
+        slots, logits = self._logits(memory, views)
+        _name_cells(memory.tracker.atlas, memory.tracker.tracks, slots, logits.argmax(1), actions)
+
+
+class LearnedFilter(Trained, FilterAgent):
+    """A network's belief in place of particles, under any selection rule. `particles` scales it into counts."""
+
+    keeps_belief = False  # it has no option recall
+
+    def __init__(self, rules: Rules, policy: SavedPolicy, memory: Any, untrained: bool, **options: Any) -> None:
+        super().__init__(rules, policy, FilterNetwork(policy, rules, memory, untrained))
+        classical = FilterAgent(rules, **options)
+        self.selection, self.particles = classical.selection, classical.filter.particles
+
+    @staticmethod
+    def option_names(selection: str) -> list[str]:
+        rule = import_part(SELECTIONS[checks.one_of("selection", selection, SELECTIONS)])
+        return ["selection", "particles", *list(inspect.signature(rule).parameters)[1:]]
+
+    def bytes_per_game(self) -> int:
+        return 8192 + 32 * (self.network.state_floats + self.network.choices)
+
+    def new_memory(self, tracker: Tracker) -> tuple[tuple[Inputs, NetworkState], Floats]:
+        return (Inputs(tracker), self.network.begin(tracker.size)), np.zeros((tracker.size, self.rules.water))
+
+    def choose(self, memory: AgentState, views: Ints, actions: Ints) -> None:
+        (slots, logits), counts = self._logits(memory, views), self.counts(memory)
+        counts[slots] = self.particles * np.exp(log_beliefs(logits, land_in(self.rules, views[slots])))
+        self.selection.choose(memory.tracker, memory.streams, counts, actions)
+
+
+def trained_agent(
+    rules: Rules,
+    kind: str | None = None,
+    policy: str | os.PathLike[str] | None = None,
+    training_seed: int | None = None,
+    trained_on: str | None = None,
+    auxiliary: str | None = None,
+    transfer: bool = False,
+    memory: Any = None,
+    untrained: bool = False,
+    **options: Any,
+) -> Trained:
+    """The agent in the file `policy`, or the shipped one that `kind` and the next three options pick.
+
+    With `transfer`, it may play other rules than it was trained on. `memory` says where a user's memory model has
+    moved to. `untrained` gives the same network new weights, as a probe's control. A learned filter also takes the
+    `selection`, with its options.
+    """
+    transfer, untrained = checks.flag("transfer", transfer), checks.flag("untrained", untrained)
+    if not isinstance(policy, str | os.PathLike | None):
+        raise TypeError(f"policy must be the path of a policy, not {policy!r}")
+    if policy is not None and (training_seed, trained_on, auxiliary) != (None, None, None):
+        raise ValueError("training_seed, trained_on and auxiliary pick a shipped policy: give them or policy, not both")
+    name = shipped_name(str(kind), auxiliary)
+    saved = read_policy(
+        policy
+        if policy is not None
+        else shipped_file(name, trained_on or closest_task(name, rules, transfer), training_seed)
+    )
+    if kind not in (None, saved.kind):
+        raise ValueError(f"{str(policy)!r} holds a {saved.name} policy, not a {kind} one")
+    if memory is not None and not is_custom(saved.kind):
+        raise ValueError(f"memory says where a memory model of your own is, and this {saved.name} policy has none")
+    if not can_play(changed := saved.differences(rules), transfer):
+        raise UnfitError(
+            f"the policy {str(policy or name)!r} does not fit this game: it was trained on {saved.env_id} with another "
+            f"{', '.join(changed)}. Give the env and options of its training"
+            + ", or transfer=True"
+            * can_play(changed, True)
+        )
+    is_filter, known = learner_of(saved.kind) == "belief", [*inspect.signature(trained_agent).parameters][2:-1]
+    known += LearnedFilter.option_names(options.get("selection", "bracket")) if is_filter else []
+    for option in options:
+        checks.one_of(f"{saved.name} option", option, known)
+    agent = (LearnedFilter if is_filter else TrainedAgent)(rules, saved, memory, untrained, **options)
+    moved = f"trained with another {', '.join(changed)}" + f", on {saved.env_id}" * (policy is None)
+    agent.caveat = ", ".join(filter(None, [saved.privileges, "untrained" * untrained, moved * bool(changed)]))
+    return agent

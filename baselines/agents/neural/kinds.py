@@ -19,7 +19,7 @@ MODELS = {
     "delta": Model("Delta", "a gated delta rule"),
 }
 MEMORIES = ("none", *MODELS)
-LEARNERS = {"ppo": "ppo"}  # and the prefix of each one's kinds
+LEARNERS = {"ppo": "ppo", "belief": "filter"}  # and the prefix of each one's kinds
 MEMORYLESS, BELIEF = "ppo", "ppo-belief"
 CRITICS, AUXILIARIES = ("state",), ("state", "belief")  # what privileged training may see
 # The kinds that are the names of agents.
@@ -27,6 +27,7 @@ KINDS = {
     MEMORYLESS: "a trained policy with no memory",
     **{f"ppo-{name}": f"a trained policy with {model.summary}" for name, model in MODELS.items()},
     BELIEF: "a trained policy on the exact belief",
+    "filter-gru": "a GRU that has learnt the belief, under CPFAMS's selection rule",
 }
 ALL_KINDS = (MEMORYLESS, BELIEF, *(f"{prefix}-{name}" for prefix in LEARNERS.values() for name in (*MODELS, "custom")))
 

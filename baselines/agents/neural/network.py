@@ -1,7 +1,8 @@
 """The forward pass of a stored network. With no memory model, or an LSTM, it needs no torch."""
 
 import dataclasses
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,12 @@ def width_for(kind: str, rules: Rules) -> int:
     return input_width(rules, last_move=has_memory_model(kind), belief=kind == BELIEF)
 
 
+def land_in(rules: Rules, views: Ints) -> Flags:
+    """[game, square]"""
+    squares = rules.rows * rules.cols
+    return views[:, -squares:] > 0 if rules.generated else np.broadcast_to(rules.land.ravel(), (len(views), squares))
+
+
 def _linear(weights: dict[str, Floats], layer: str, values: Any, part: str = "") -> Floats:
     return values @ weights[f"{layer}.weight{part}"].T + weights[f"{layer}.bias{part}"]
 
@@ -29,14 +36,14 @@ def _sigmoid(values: Floats) -> Floats:
 
 
 class _NoMemory:
-    parameters = 0
+    parameters = outputs = 0
 
     def initial_state(self, size: int) -> Floats:
         return np.zeros((size, 0))
 
-    def step(self, inputs: Features, state: Floats, slots: Ints, starts: Flags) -> Floats:
-        """The outputs for some slots, whose part of the state changes in place."""
-        return state[slots]
+    def run(self, inputs: Features, state: Floats, slots: Ints, starts: Flags) -> Floats:
+        """The outputs, [time, slot, output], for some slots, whose part of the state changes in place."""
+        return np.zeros((*starts.shape, 0))
 
     def flattened(self, state: Floats) -> Floats:
         return state
@@ -47,27 +54,30 @@ class _Lstm:
 
     def __init__(self, weights: dict[str, Floats]) -> None:
         self._weights, self.parameters = weights, sum(array.size for array in weights.values())
+        self.outputs = weights["lstm.weight_hh_l0"].shape[1]
 
     def initial_state(self, size: int) -> Floats:
-        return np.zeros((2, size, len(self._weights["lstm.weight_hh_l0"].T)))
+        return np.zeros((2, size, self.outputs))
 
-    def step(self, inputs: Features, state: Floats, slots: Ints, starts: Flags) -> Floats:
-        state[:, slots[starts]] = 0
-        output, cell = state[:, slots]
-        gates = _linear(self._weights, "lstm", inputs, "_ih_l0") + _linear(self._weights, "lstm", output, "_hh_l0")
-        write, keep, news, show = np.split(gates, 4, axis=1)
-        state[1, slots] = cell = _sigmoid(keep) * cell + _sigmoid(write) * np.tanh(news)
-        state[0, slots] = output = _sigmoid(show) * np.tanh(cell)
-        return output
+    def run(self, inputs: Features, state: Floats, slots: Ints, starts: Flags) -> Floats:
+        (output, cell), outputs = state[:, slots], []
+        for step, start in zip(inputs, starts, strict=True):
+            output, cell = output * ~start[:, None], cell * ~start[:, None]
+            gates = _linear(self._weights, "lstm", step, "_ih_l0") + _linear(self._weights, "lstm", output, "_hh_l0")
+            write, keep, news, show = np.split(gates, 4, axis=1)
+            cell = _sigmoid(keep) * cell + _sigmoid(write) * np.tanh(news)
+            outputs.append(output := _sigmoid(show) * np.tanh(cell))
+        state[:, slots] = output, cell
+        return np.stack(outputs)
 
     def flattened(self, state: Floats) -> Floats:
         return np.hstack(tuple(state))
 
 
-def _untrained(policy: SavedPolicy) -> SavedPolicy:
+def _untrained(policy: SavedPolicy, heads: tuple[str, ...]) -> SavedPolicy:
     """The layers and any LSTM, drawn as training first draws them."""
     generator, weights = np.random.default_rng(policy.seed), dict(policy.weights)
-    for layer, gain in (dict.fromkeys(policy.shared_layers, SHARED_GAIN) | {"action": HEAD_GAIN}).items():
+    for layer, gain in (dict.fromkeys(policy.shared_layers, SHARED_GAIN) | dict.fromkeys(heads, HEAD_GAIN)).items():
         left, _, right = np.linalg.svd(generator.normal(size=weights[f"{layer}.weight"].shape), full_matrices=False)
         weights[f"{layer}.weight"], weights[f"{layer}.bias"] = gain * left @ right, np.zeros(len(left))
     if model_of(policy.kind) == "lstm":
@@ -77,31 +87,96 @@ def _untrained(policy: SavedPolicy) -> SavedPolicy:
     return dataclasses.replace(policy, weights=weights)
 
 
-class PolicyNetwork:
-    def __init__(self, policy: SavedPolicy, width: int, moved: Any = None, untrained: bool = False) -> None:
+class NetworkState(NamedTuple):
+    """Of each game of a batch. It changes in place."""
+
+    memory: Any  # the model's state
+    outputs: Floats  # the model's, at the last step
+    steps: Ints  # so far in the episode
+
+
+class StoredNetwork(ABC):
+    """The memory model and the shared layers. A subclass adds its `heads`, and `logits`."""
+
+    heads: tuple[str, ...]
+    choices: int  # how many logits it gives
+
+    def __init__(self, policy: SavedPolicy, rules: Rules, moved: Any = None, untrained: bool = False) -> None:
         self.memory: Any = _NoMemory()
+        self._name, width = policy.name, width_for(policy.kind, rules)
         if has_memory_model(policy.kind) and model_of(policy.kind) != "lstm":
             from .torch_memory import TorchMemory
 
             self.memory = TorchMemory(policy, width, moved, untrained)
         try:
-            policy = _untrained(policy) if untrained else policy
+            policy = _untrained(policy, self.heads) if untrained else policy
             self._weights, self._layers = policy.weights, policy.shared_layers
             if model_of(policy.kind) == "lstm":
                 self.memory = _Lstm(policy.memory_weights)
-            state = self.memory.initial_state(1)
-            trial = self.logits(np.zeros((1, width), np.float32), state, np.arange(1), np.ones(1, np.bool_))
-            if trial.shape != (1, WINDOW * WINDOW):
+            state, inputs = self.begin(1), np.zeros((1, 1, width), np.float32)
+            trial = self.logits(inputs[0], self.remember(inputs, state, np.arange(1), np.ones((1, 1), np.bool_))[0])
+            if trial.shape != (1, self.choices):
                 raise ValueError(f"its output has shape {trial.shape}")
-        except (KeyError, ValueError) as error:
+        except (KeyError, IndexError, ValueError) as error:
             raise ValueError(f"this {policy.kind} policy's weights are damaged: {error}") from None
-        self.state_floats = self.memory.flattened(state).size
+        self.state_floats = self.memory.flattened(state.memory).size
         around = (array.size for name, array in policy.weights.items() if not name.startswith(MEMORY))
         self.parameters = self.memory.parameters + sum(around)
 
-    def logits(self, inputs: Features, state: Any, slots: Ints, starts: Flags) -> Floats:
-        """The offsets' logits in some slots. `inputs` and `starts` have a row for each of those."""
-        hidden = np.hstack([inputs, self.memory.step(inputs, state, slots, starts)])
+    def begin(self, size: int) -> NetworkState:
+        outputs = np.zeros((size, self.memory.outputs))
+        return NetworkState(self.memory.initial_state(size), outputs, np.zeros(size, np.int64))
+
+    def remember(self, inputs: Features, state: NetworkState, slots: Ints, starts: Flags) -> Floats:
+        """The memory model's outputs for some steps of some slots. All three arrays are [time, slot, ...]."""
+        outputs = self.memory.run(inputs, state.memory, slots, starts)
+        for start, is_finite in zip(starts, np.isfinite(outputs).all(2), strict=True):
+            state.steps[slots] = steps = state.steps[slots] * ~start + 1
+            if not is_finite.all():
+                raise ValueError(
+                    f"the memory model of {self._name} gives numbers that are not finite at step "
+                    f"{steps[~is_finite].min():,} of an episode: bound its state"
+                )
+        state.outputs[slots] = outputs[-1]
+        return outputs
+
+    def _latent(self, inputs: Features, remembered: Floats) -> Floats:
+        hidden = np.hstack([inputs, remembered])
         for layer in self._layers:
             hidden = np.maximum(_linear(self._weights, layer, hidden), 0)
-        return _linear(self._weights, "action", hidden)
+        return hidden
+
+    @abstractmethod
+    def logits(self, inputs: Features, remembered: Floats) -> Floats:
+        """For a row of inputs, and of the memory model's outputs, for each decision."""
+
+
+class PolicyNetwork(StoredNetwork):
+    """Its logits are the offsets'."""
+
+    heads, choices = ("action",), WINDOW * WINDOW
+
+    def logits(self, inputs: Features, remembered: Floats) -> Floats:
+        return _linear(self._weights, "action", self._latent(inputs, remembered))
+
+
+class FilterNetwork(StoredNetwork):
+    """Its logits are the squares', land included."""
+
+    heads = ("squares", "lines")
+
+    def __init__(self, policy: SavedPolicy, rules: Rules, moved: Any = None, untrained: bool = False) -> None:
+        self._rows, self.choices = rules.rows, rules.rows * rules.cols
+        super().__init__(policy, rules, moved, untrained)
+
+    def logits(self, inputs: Features, remembered: Floats) -> Floats:
+        latent = self._latent(inputs, remembered)
+        rows, cols = np.split(_linear(self._weights, "lines", np.hstack([latent, remembered])), [self._rows], 1)
+        return _linear(self._weights, "squares", latent) + (rows[:, :, None] + cols[:, None]).reshape(-1, self.choices)
+
+
+def log_beliefs(logits: Floats, land: Flags) -> Floats:
+    """[decision, cell], from the logits and the land of each decision's squares."""
+    of_cells = logits[~land].reshape(len(logits), -1 if len(logits) else 1)
+    shifted = of_cells - of_cells.max(1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))

@@ -17,12 +17,12 @@ from pursuit_env.game.arrays import Features, Floats
 from pursuit_env.game.rules import Rules, from_options
 
 from .kinds import ALL_KINDS, is_custom, policy_name
-from .run_folder import POLICY_NAME
+from .run_folder import POLICY_NAME, RunFolder
 
 FORMAT = 3
 MAX_BYTES = 64 << 20
 MEMORY = "memory."  # begins the names of a memory model's weights
-_ARRAYS = ("weights", "curve", "fingerprint")
+_NOT_IN_THE_DESCRIPTION = ("weights", "curve", "fingerprint", "run")
 # The layers that an earlier format version named otherwise, in a policy or a checkpoint.
 _EARLIER_LAYERS = {"first": "layers.0", "second": "layers.1", "lstm": "memory.lstm"}
 
@@ -53,6 +53,17 @@ def rules_summary(rules: Rules) -> dict[str, Any]:
     return json.loads(json.dumps(summary))
 
 
+def changed_options(trained: dict[str, Any], rules: Rules) -> list[str]:
+    """The options in which some rules differ from a training's summary. One that came later had its default."""
+    summary = rules_summary(rules)
+    return [name for name, value in (rules_summary(from_options()) | trained).items() if summary.get(name) != value]
+
+
+def can_play(changed: list[str], transfer: bool) -> bool:
+    """Another map, or other boats, would change what the inputs mean."""
+    return not changed or (transfer and not {"layout", "boats"} & set(changed))
+
+
 @dataclass(frozen=True, eq=False)
 class SavedPolicy:
     kind: str
@@ -71,6 +82,8 @@ class SavedPolicy:
     seconds: float | None = None
     pretraining_steps: int = 0
     tuned: bool = False
+    source: str | None = None  # the digest of the files of a user's memory model
+    run: RunFolder | None = None  # that it was read from
 
     @property
     def shared_layers(self) -> list[str]:
@@ -91,12 +104,12 @@ class SavedPolicy:
         return f"privileged: {' and '.join(seen)}" if seen else ""
 
     def differences(self, rules: Rules) -> list[str]:
-        """The options in which these rules differ from those of its training. One that came later had its default."""
-        summary, trained = rules_summary(rules), rules_summary(from_options()) | self.rules
-        return [name for name, value in trained.items() if summary.get(name) != value]
+        return changed_options(self.rules, rules)
 
     def to_bytes(self) -> bytes:
-        about = {"format": FORMAT} | {name: value for name, value in vars(self).items() if name not in _ARRAYS}
+        about = {"format": FORMAT} | {
+            name: value for name, value in vars(self).items() if name not in _NOT_IN_THE_DESCRIPTION
+        }
         arrays: dict[str, Any] = {
             name: array.astype(np.float16) for name, array in self.weights.items() if not self._is_users(name)
         }
@@ -139,7 +152,7 @@ def read_policy(path: str | os.PathLike[str]) -> SavedPolicy:
         if readable_version("it", about.pop("format"), FORMAT) < 3:
             arrays = with_present_names(arrays)
         curve, fingerprint = arrays.pop("curve"), arrays.pop("fingerprint", None)
-        policy = SavedPolicy(**about, curve=curve, fingerprint=fingerprint, weights=arrays)
+        policy = SavedPolicy(**about, curve=curve, fingerprint=fingerprint, weights=arrays, run=RunFolder.around(file))
         has_class = isinstance(policy.memory, str) and fingerprint is not None
         if (
             policy.kind not in ALL_KINDS

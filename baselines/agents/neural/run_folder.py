@@ -32,6 +32,24 @@ class RunFolder:
     def curve(self, seed: int) -> Path:
         return self.of_seed(seed) / "curve.csv"
 
+    @property
+    def pretrained(self) -> "RunFolder":
+        """Where it keeps the policies that its memory models began from."""
+        return RunFolder(self.path / "init")
+
+    def trial(self, rate: float) -> Path:
+        """The run in which tuning tried a learning rate."""
+        return self.path / "tuning" / f"rate-{rate:g}"
+
+    def source(self, digest: str) -> Path:
+        """The folder with a copy of the files of a user's memory model."""
+        return self.path / "source" / digest
+
+    @classmethod
+    def around(cls, policy: Path) -> "RunFolder | None":
+        """The run that a policy's file is in."""
+        return next((run for run in map(cls, policy.absolute().parents[1:3]) if run.holds_a_run), None)
+
     def stages(self, seed: int) -> int:
         """How many of a seed's stages have left a policy."""
         return len(list(self.of_seed(seed).glob("checkpoints/[0-9]*")))
@@ -65,8 +83,12 @@ class RunFolder:
         """The policy of each training seed that has one yet."""
         return {seed: self.policy(seed) for seed in self.description()["seeds"] if self.policy(seed).exists()}
 
+    def policy_files(self) -> list[Path]:
+        """Whatever the description says."""
+        return sorted(self.path.glob(f"seed-*/{POLICY_NAME}"))
+
     def remove_scratch_files(self) -> None:
         """Those of a process that was killed."""
-        for pattern in ".run.*.part.json", "seed-*/**/.*.part.*":
+        for pattern in ".run.*.part.json", "seed-*/**/.*.part.*", "source/**/.*.part.*":
             for leftover in self.path.glob(pattern):
                 leftover.unlink()

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...agents.neural.network import SHARED_GAIN
+from ...memories.handling import as_array, load_arrays, new_optimiser
 from ...memories.states import map_state, shaped_like, tensors_of
 from ..config import TrainingConfig
+from ..games import TrainingGames
 
 
 def orthogonal(inputs: int, outputs: int, gain: float) -> nn.Linear:
@@ -36,23 +38,27 @@ class SharedLayers(nn.ModuleList):
         return hidden
 
 
-def new_optimiser(network: nn.Module, settings: dict[str, Any], **options: Any) -> Any:
-    fused = all(parameter.is_floating_point() for parameter in network.parameters())  # not for complex weights
-    rate, decay = settings["learning_rate"], settings["weight_decay"]
-    return torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=fused, **options)
+class DivergedError(ValueError):
+    """A gradient is not finite."""
 
 
 def update_weights(optimiser: Any, config: TrainingConfig, steps: int) -> None:
     """Take a step along the limited gradient, and clear it."""
     parameters = optimiser.param_groups[0]["params"]
     if not nn.utils.clip_grad_norm_(parameters, config.settings["max_grad_norm"]).isfinite():
-        raise ValueError(
+        raise DivergedError(
             f"the training of {config.name} diverged at step {steps:,}: its gradient is not finite. "
             "Try a lower learning_rate, or bound the memory model's state"
         )
     optimiser.step()
     for parameter in parameters:  # zero_grad does the same in twenty times the time
         parameter.grad = None
+
+
+def set_training_mode(network: Any, config: TrainingConfig) -> None:
+    network.train()
+    if config.settings["freeze_memory"]:
+        network.memory.eval()
 
 
 class Learner(ABC):
@@ -62,15 +68,21 @@ class Learner(ABC):
     """
 
     played_layers: tuple[str, ...]
+    games: TrainingGames
 
-    def __init__(
-        self, config: TrainingConfig, network: Any, optimiser: Any, saved: dict[str, Any], device: str
-    ) -> None:
-        self.config, self.network, self.optimiser, self.steps = config, network, optimiser, saved.get("steps", 0)
-        if saved:
+    def __init__(self, config: TrainingConfig, network: Any, saved: dict[str, Any], device: str, **adam: Any) -> None:
+        self.config, self.network, self.steps, settings = config, network, saved.get("steps", 0), config.settings
+        self.optimiser = new_optimiser(
+            network, settings["learning_rate"], weight_decay=settings["weight_decay"], **adam
+        )
+        if "pretrained" in saved:
+            load_arrays(network.memory, {name: tensor.numpy() for name, tensor in saved["pretrained"].items()})
+        if "network" in saved:
+            for moments in saved["optimiser"]["state"].values():  # format 2 kept a weight's own strides
+                moments |= {name: tensor.contiguous() for name, tensor in moments.items()}
             try:
                 network.load_state_dict(saved["network"])
-                optimiser.load_state_dict(saved["optimiser"])
+                self.optimiser.load_state_dict(saved["optimiser"])
             except RuntimeError as error:
                 raise ValueError(f"the checkpoint does not fit this run's network: {error}") from None
         state = network.initial_state(config.settings["n_envs"])
@@ -79,14 +91,17 @@ class Learner(ABC):
 
     @abstractmethod
     def rollout(self) -> dict[str, float]:
-        """Play `n_steps` in each env, and learn from them. Gives figures, with "score" and "env_seconds"."""
+        """Play `n_steps` in each env, and learn from them. Gives figures, one of which is the "score"."""
 
-    @abstractmethod
-    def games(self) -> dict[str, Any]:
-        """The running games, as tensors for a checkpoint."""
+    def close(self) -> None:  # noqa: B027
+        """Free what the garbage collector would be slow to."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def memory_on_the_cpu(self) -> Any:
+        """A copy of the memory model, made as a player makes it."""
+        weights = {name: as_array(tensor) for name, tensor in self.network.memory.state_dict().items()}
+        with torch.random.fork_rng([]):
+            load_arrays(model := self.config.new_memory(), weights)
+        return model
 
     def scale_learning_rate(self, share: float) -> None:
         self.optimiser.param_groups[0]["lr"] = share * self.config.settings["learning_rate"]
@@ -94,9 +109,10 @@ class Learner(ABC):
     def saved(self) -> dict[str, Any]:
         state = [tensor.clone(memory_format=torch.contiguous_format) for tensor in tensors_of(self.memory_state)]
         weights = {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
-        return {"steps": self.steps, "memory_state": state, **weights, **self.games()}
+        episodes = [torch.tensor(array) for array in self.games.episodes()]
+        return {"steps": self.steps, "memory_state": state, "episodes": episodes, **weights}
 
     def played_weights(self) -> dict[str, NDArray[Any]]:
         """What `agents.neural.network` needs."""
         weights, kept = self.network.state_dict().items(), ("layers", "memory", *self.played_layers)
-        return {name: tensor.cpu().numpy().copy() for name, tensor in weights if name.partition(".")[0] in kept}
+        return {name: as_array(tensor) for name, tensor in weights if name.partition(".")[0] in kept}

@@ -15,8 +15,9 @@ from pursuit_env.game.arrays import Features, Ints
 
 from ...memories.states import map_state
 from ..config import TrainingConfig
-from ..env import Episodes, TrainingEnv
-from .base import Learner, update_weights
+from ..games import Episodes
+from .base import Learner, set_training_mode, update_weights
+from .ppo_env import TrainingEnv
 from .ppo_loss import LOGGED, loss_gradient, sample_actions
 from .ppo_policy import MemoryPolicy
 
@@ -124,7 +125,7 @@ class MemoryPPO(PPO):
         return logged
 
     def train(self) -> None:
-        self.policy.set_training_mode(True)
+        set_training_mode(self.policy, self.config)
         buffer, rows = self.rollout_buffer, []
         for _ in range(self.n_epochs):
             for batch in buffer.sequences(self.config.settings["batch_size"]):
@@ -144,12 +145,11 @@ class Ppo(Learner):
     played_layers = ("action",)
 
     def __init__(self, config: TrainingConfig, seed: int, saved: dict[str, Any], device: str) -> None:
-        episodes = Episodes.new(seed, config.settings["n_envs"], config.rules.hunts or 1)
-        if "episodes" in saved:
-            episodes = Episodes(*(tensor.numpy() for tensor in saved["episodes"]))
-        self.env = TrainingEnv(config, episodes)
+        self.env = TrainingEnv(config, Episodes.of(config, seed, saved))
+        self.games = self.env.games
         self.model = MemoryPPO(config, self.env, seed, device)
-        super().__init__(config, self.model.policy, self.model.policy.optimizer, saved, device)
+        super().__init__(config, self.model.policy, saved, device, eps=1e-5)
+        self.model.policy.optimizer = self.optimiser
 
     def rollout(self) -> dict[str, float]:
         model, left = self.model, 1 - self.steps / self.config.last_step
@@ -158,16 +158,12 @@ class Ppo(Learner):
         model.num_timesteps, model.memory_state = self.steps, self.memory_state
         model.learn(self.config.rollout_steps, reset_num_timesteps=False)
         self.memory_state = model.memory_state
-        (scores, wins, lags), env_seconds = np.hstack(self.env.hunts), self.env.seconds
-        self.env.hunts, self.env.seconds = [], 0.0
+        (scores, wins, lags), self.env.hunts = np.hstack(self.env.hunts), []
         row = {"games": len(scores), "score": _mean(scores), "win_rate": _mean(wins)}
         if self.config.rules.boats:
             by_lag = {"first_meeting": lags == 0, "lag_1": lags == 1, "lag_2_up": lags >= 2}
             row |= {name: _mean(scores[hunts]) for name, hunts in by_lag.items()}
-        return row | model.figures | {"env_seconds": env_seconds}
-
-    def games(self) -> dict[str, Any]:
-        return {"episodes": [torch.tensor(array) for array in self.env.episodes()]}
+        return row | model.figures
 
     def close(self) -> None:
         self.env.close()

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...agents.neural.network import HEAD_GAIN, SHARED_GAIN
 from ..config import TrainingConfig
-from .base import SharedLayers, new_optimiser, orthogonal
+from .base import SharedLayers, orthogonal
 
 _CRITIC_WIDTH = 64
 
@@ -35,7 +35,6 @@ class MemoryPolicy(BasePolicy):
         self._square = config.rules.rows, config.rules.cols
         predicted = sum(self._square) if "target" in widths else widths.get("belief")
         self.prediction: Any = orthogonal(width, predicted, HEAD_GAIN) if predicted else None
-        self.optimizer = new_optimiser(self, config.settings, eps=1e-5)
 
     def initial_state(self, batch: int) -> Any:
         return () if self.memory is None else self.memory.initial_state(batch)

@@ -1,0 +1,56 @@
+"""The figure of some profiles: a panel for each question."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...evaluation.reports.plots import figure
+from ...training.curves import colours_of
+from .questions import QUESTIONS
+
+if TYPE_CHECKING:
+    from .results import Profile
+
+_LOWEST, _HIGHEST = -0.15, 1.05
+_DIALS = {"streak": "streak, in hunts", "at_sea": "boats at sea"}
+_MARKERS = "osD^vP<X>"
+
+
+def _draw_panel(axes: Any, name: str, profiles: Sequence["Profile"], styles: list[dict[str, Any]]) -> None:
+    question, levels = QUESTIONS[name], profiles[0].answers[name].levels
+    for number, (profile, style) in enumerate(zip(profiles, styles, strict=True)):
+        if name in profile.answers:
+            # A score far below 0 is drawn at the foot, and its bar is left out.
+            mean, low, high = np.array(list(profile.kept[name].values())).clip(_LOWEST, _HIGHEST).T
+            places = [number] if question.dial is None else np.log2(np.array(question.levels, float))
+            axes.errorbar(places, mean, [mean - low, high - mean], elinewidth=0.7, clip_on=False, **style)
+    axes.set_title(f"{name}: {question.asks[0].lower()}{question.asks[1:]}", fontsize="medium")
+    axes.set_ylim(_LOWEST, _HIGHEST)
+    if question.dial is None:
+        axes.set_xticks([])
+        axes.set(xlim=(-0.7, len(profiles) - 0.3), xlabel="one mark for each model")
+        return
+    labels = [f"{value}\n{level.delay:,.0f}" for value, level in levels.items()]
+    axes.set_xticks(np.log2(np.array(question.levels, float)), labels)
+    axes.set_xlabel(f"{_DIALS[question.dial]}, and below it the mean delay in steps")
+
+
+def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> None:
+    """The first is drawn boldest, and its questions are the panels."""
+    questions, styles = list(profiles[0].answers), []
+    for number, (profile, colour) in enumerate(zip(profiles, colours_of(each.name for each in profiles), strict=True)):
+        weight = {"linewidth": 1.1, "markersize": 4} if number else {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
+        marker = _MARKERS[number % len(_MARKERS)]
+        styles.append({"color": colour, "marker": marker, "label": f" {profile.label}", **weight})
+    shape = (2, 2) if len(questions) == 4 else (1, len(questions))
+    with figure(path, *shape, sharey=True) as panels:
+        for axes, name in zip(panels, questions, strict=True):
+            _draw_panel(axes, name, profiles, styles)
+        for axes in panels[:: shape[1]]:
+            axes.set_ylabel("share of the exact belief kept")
+        handles = {
+            label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+        }
+        panels[0].figure.legend(handles.values(), handles, loc="outside lower center", ncols=min(4, 2 * shape[1]))

@@ -1,0 +1,100 @@
+"""`suite.json`: what the folder of a model that is trained on a suite says of that training."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pursuit_env.files import read_text, readable_version, replacing
+from pursuit_env.game import checks
+from pursuit_env.tasks import task_rules
+
+from ..agents.neural.agent import trained_agent
+from ..agents.neural.kinds import ALL_KINDS, learner_of, policy_name
+from ..agents.neural.run_folder import RunFolder
+from ..training.config import chosen_model, is_same_class
+from ..training.folders import checked_seeds
+
+FORMAT = 2
+SUITE_NAME = "suite.json"
+
+
+class SuiteTraining(NamedTuple):
+    suite: str
+    seeds: list[int]
+    model: dict[str, Any]  # a config's "agent", "memory" and "source", and the caller's choices
+    tasks: list[str]  # that have been asked for. Format 1 lacks this and the next
+    budgets: dict[str, int]
+
+    @property
+    def name(self) -> str:
+        return policy_name(self.model["agent"], self.model["memory"])
+
+    def _whereabouts(self) -> Any:
+        from ..agents.neural.classes import Whereabouts
+
+        return Whereabouts(self.model["memory"], self.model["source"])
+
+    def arguments(self) -> dict[str, Any]:
+        """Of `baselines.train`, but for the task and the seeds."""
+        arguments = {name: value for name, value in self.model.items() if name not in ("memory", "source")}
+        if self.model["memory"]:  # the class as it was found, so that an edit cannot reach a later task
+            arguments |= {"agent": None, "memory": self._whereabouts(), "learner": learner_of(self.model["agent"])}
+        return arguments
+
+    def settled(self, folder: Path | None, resume: bool, named: dict[str, Any], seeds: list[int]) -> "SuiteTraining":
+        """What a caller asks, with the agent, memory and learner that it `named`, and with what the folder holds."""
+        before = trained_on(folder) if folder else None
+        if not resume:
+            if folder and (
+                before or not RunFolder(folder).is_free or any((folder / task).exists() for task in self.tasks)
+            ):
+                raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
+            return self._replace(model=chosen_model(**named) | self.model, seeds=self.seeds or seeds)
+        if folder is None or before is None or before.suite != self.suite:
+            raise ValueError(f"{str(folder)!r} holds no training on {self.suite} to resume")
+        if before.budgets and before.budgets != self.budgets:
+            raise ValueError(f"a resumed run keeps its budgets, {before.budgets}: only seeds change")
+        kept, learner = before._with_its_class(folder, named["memory"]), learner_of(before.model["agent"])
+        given = self.model | {"learner": named["learner"] or learner}
+        if named["agent"] or named["memory"]:
+            given |= chosen_model(named["agent"], named["memory"], learner)
+        for name, value in given.items():
+            if value != (found := (kept | {"learner": learner}).get(name)):
+                raise ValueError(f"a resumed run keeps its {name}, {found}: only seeds change")
+        seeds, tasks = list(dict.fromkeys(before.seeds + self.seeds)), list(dict.fromkeys(before.tasks + self.tasks))
+        return self._replace(model=kept, seeds=seeds, tasks=tasks)
+
+    def _with_its_class(self, folder: Path, given: Any) -> dict[str, Any]:
+        if not self.model["memory"]:
+            return self.model
+        from ..agents.neural.classes import found_again
+
+        moved = given if is_same_class(given, self.model["memory"]) else None
+        found = found_again(self._whereabouts(), RunFolder(folder), moved)
+        for task in self.tasks if found.source != self.model["source"] else []:
+            for file in RunFolder(folder / task).policy_files()[:1]:  # it must still compute what was trained
+                trained_agent(task_rules(task), policy=file, memory=found)
+        return self.model | found._asdict()
+
+    def write(self, folder: Path) -> None:
+        if self.model["source"]:
+            from ..agents.neural.classes import keep_copy
+
+            keep_copy(self._whereabouts(), RunFolder(folder))
+        with replacing(folder / SUITE_NAME) as scratch:
+            scratch.write_text(json.dumps({"format": FORMAT, **self._asdict()}, indent=2))
+
+
+def trained_on(folder: Path) -> SuiteTraining | None:
+    """None for a folder that is not a suite's."""
+    if not (path := folder / SUITE_NAME).exists():
+        return None
+    try:
+        about = dict(json.loads(read_text(path, "the file", 1 << 20)))
+        readable_version("it", about["format"], FORMAT)
+        model = {"agent": "ppo", "memory": None, "source": None} | dict(about["model"])
+        tasks, budgets = list(about.get("tasks", [])), dict(about.get("budgets", {}))
+        checks.one_of("agent", model["agent"], ALL_KINDS)
+        return SuiteTraining(str(about["suite"]), checked_seeds(about["seeds"]), model, tasks, budgets)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot read {str(path)!r} as the config of a suite's training: {error}") from None

@@ -1,0 +1,103 @@
+"""The games of a training run, which can be stopped and taken up again."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pursuit_env.game import stepping
+from pursuit_env.game.arrays import Flags, Ints
+from pursuit_env.game.batch import Batch, Step
+from pursuit_env.game.belief.posterior import Beliefs
+from pursuit_env.game.belief.tracker import Tracker
+from pursuit_env.game.random_streams import derive_each, seed_series, stream_name
+
+from .config import TrainingConfig
+
+_AFTER_A_CUT = stream_name("after a cut")
+
+
+class Episodes(NamedTuple):
+    """The episode that is running in each env. Its seed and its actions decide all of it."""
+
+    seeds: Ints  # the same bits as the unsigned seeds
+    legs: Ints
+    hunt_legs: Ints  # of the present hunt
+    actions: NDArray[Any]  # [step, env]: the latest steps of all envs, as many as the longest episode has
+    hunts_left: Ints  # until an env's first campaign is cut short, so that the envs' campaigns are out of step
+
+    @classmethod
+    def of(cls, config: TrainingConfig, seed: int, saved: dict[str, Any]) -> "Episodes":
+        """Those of a checkpoint, or new ones."""
+        if "episodes" in saved:
+            return cls(*(tensor.numpy() for tensor in saved["episodes"]))
+        count = config.settings["n_envs"]
+        seeds, none = seed_series(seed, "sb3", 0, count).view(np.int64), np.zeros(count, np.int64)
+        cuts = 1 + np.arange(count) * config.rules.episode_hunts // count
+        return cls(seeds, none, none, np.zeros((0, count), np.uint8), cuts)
+
+
+class TrainingGames:
+    """`views` and `starts` are those of the next decision, and the tracker and any beliefs have taken them."""
+
+    views: Ints
+    starts: Flags
+
+    def __init__(self, config: TrainingConfig, episodes: Episodes, *, offsets: bool, full_view: bool) -> None:
+        self.rules, self.size, self._episodes = config.training_rules, len(episodes.seeds), episodes
+        self.batch = Batch(
+            self.rules, self.size, offsets=offsets, full_view=full_view, when_over=stepping.RESTART_SAME_STEP
+        )
+        self.tracker = Tracker(self.rules, self.size, full_view=full_view, tables=config.needs_beliefs)
+        self.beliefs = Beliefs(self.tracker) if config.needs_beliefs else None
+        self._actions, self._hunts_left = list(episodes.actions), episodes.hunts_left.copy()
+        self._seconds = 0.0
+
+    def replay(self) -> Iterator[Ints]:
+        """Play the episodes again. At each step this gives the envs' legs since their present hunts began.
+
+        That number is negative in an earlier hunt. Each env joins when as many steps are left as its episode has.
+        """
+        _, legs, hunt_legs, actions, _ = self._episodes
+        seeds = self._episodes.seeds.view(np.uint64)
+        self.batch.start(np.arange(self.size), seeds)
+        for left in range(len(actions), -1, -1):
+            if (starts := legs == left).any():
+                self.batch.start(np.flatnonzero(starts), seeds[starts])
+            self.views, self.starts = self.batch.views(), starts
+            self.tracker.update(self.views, starts, legs >= left)
+            if self.beliefs is not None:
+                self.tracker.tracks["active"] &= starts | (hunt_legs >= left)  # a belief owes nothing to earlier hunts
+                self.beliefs.update()
+            yield hunt_legs - left
+            if left:
+                self.batch.step(actions[-left])
+
+    def step(self, actions: Ints) -> Step:
+        self._actions.append(actions)
+        began = time.thread_time()
+        step = self.batch.step(actions)
+        self._seconds += time.thread_time() - began
+        self.views, self.starts = step.views, step.restarted
+        self._hunts_left -= step.hunt_ended
+        if len(cut := np.flatnonzero(step.hunt_ended & ~self.starts & (self._hunts_left == 0))):
+            self.batch.start(cut, derive_each(self.batch.episodes["seed"][cut], _AFTER_A_CUT))
+            self.views, self.starts[cut] = self.batch.views(), True
+        self.tracker.update(self.views, self.starts)
+        if self.beliefs is not None:
+            self.beliefs.update()
+        return step
+
+    def take_seconds(self) -> float:
+        """The processor time of the game's own steps, since the last call."""
+        seconds, self._seconds = self._seconds, 0.0
+        return seconds
+
+    def episodes(self) -> Episodes:
+        running = self.batch.episodes
+        legs, hunt_legs = (records["legs"].astype(np.int64) for records in (running, self.batch.games))
+        kind = np.uint8 if self.batch.action_count <= 256 else np.int32
+        actions = np.array(self._actions[len(self._actions) - legs.max() :], kind).reshape(-1, self.size)
+        return Episodes(running["seed"].copy().view(np.int64), legs, hunt_legs, actions, self._hunts_left.copy())

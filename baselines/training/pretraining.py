@@ -1,0 +1,78 @@
+"""Beginning a training with the memory model of another run."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.extras import needs_extra
+from pursuit_env.files import replacing
+
+from ..agents.neural.classes import Whereabouts, found_again
+from ..agents.neural.kinds import has_memory_model, kind_of, model_of
+from ..agents.neural.policy_file import can_play, read_policy
+from ..agents.neural.run_folder import RunFolder
+from ..memories.handling import check_unchanged, load_arrays
+from .checkpoints import packed
+from .config import TrainingConfig
+
+with needs_extra("train"):
+    import torch
+
+
+class Pretrained:
+    """The policies of a run's folder, a seed's folder or a file."""
+
+    def __init__(self, path: Any) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"init must be the folder of a run, not {path!r}")
+        self._name, run = repr(os.fspath(path)), RunFolder(Path(path).expanduser())
+        seeds = run.description()["seeds"] if run.holds_a_run else None
+        self.policies = [read_policy(file) for file in ([run.path] if seeds is None else run.policies().values())]
+        if seeds and (
+            len(seeds) > len(self.policies) or any(each.steps < (each.budget or 0) for each in self.policies)
+        ):
+            raise ValueError(f"the run {self._name} is unfinished: go on with `pursuit train --resume`")
+        if not has_memory_model((first := self.policies[0]).kind):
+            raise ValueError(f"{self._name} holds a {first.name} policy, which has no memory model to begin with")
+
+    def model(self, learner: str) -> dict[str, Any]:
+        """The fields of a config that trains the same memory model."""
+        first = self.policies[0]
+        found = found_again(Whereabouts(first.memory, first.source), first.run) if first.memory else None
+        return {"agent": kind_of(learner, model_of(first.kind))} | (found._asdict() if found else {})
+
+    def fields(self, kind: str, memory_options: dict[str, Any]) -> dict[str, Any]:
+        """What a config takes from here, whoever names its memory model."""
+        if model_of((first := self.policies[0]).kind) != model_of(kind):
+            raise ValueError(f"{self._name} holds a {first.name}, whose memory model is not that of {kind}")
+        steps = first.steps + first.pretraining_steps
+        return {"memory_options": first.memory_options | memory_options, "pretraining_steps": steps}
+
+    def check_fits(self, config: TrainingConfig) -> None:
+        for policy in self.policies:
+            if config.memory_options != policy.memory_options:
+                raise ValueError(f"the memory model in {self._name} has other options, {policy.memory_options}")
+            if not can_play(changed := policy.differences(config.rules), transfer=True):
+                raise ValueError(
+                    f"the memory model in {self._name} has other inputs: it was trained on {policy.env_id} with "
+                    f"another {', '.join(changed)}. The map and the boats must be the same"
+                )
+            load_arrays(model := config.new_memory(), policy.memory_weights)
+            if config.memory:
+                check_unchanged(model, config.input_width, policy.fingerprint)
+
+    def copy_into(self, run: RunFolder) -> None:
+        for policy in self.policies:
+            (path := run.pretrained.policy(policy.seed)).parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as scratch:
+                scratch.write_bytes(policy.to_bytes())
+
+
+def first_checkpoint(run: RunFolder, seed: int) -> bytes:
+    """A seed begins from the pretrained seed of its own number. Without one, the seeds take them in turn."""
+    if not (files := run.pretrained.policy_files()):
+        raise FileNotFoundError(f"the folder {str(run.pretrained.path)!r}, with the pretrained models, is missing")
+    file = own if (own := run.pretrained.policy(seed)).exists() else files[(seed - 1) % len(files)]
+    return packed(
+        {"pretrained": {name: torch.tensor(array) for name, array in read_policy(file).memory_weights.items()}}
+    )
