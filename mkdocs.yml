@@ -32,6 +32,7 @@ nav:
       - guide/first-policy.md
       - guide/memory-model.md
       - guide/campaign.md
+      - guide/profile.md
       - guide/own-planner.md
       - guide/probing.md
       - guide/cluster.md
