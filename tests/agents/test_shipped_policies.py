@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from common import python
+from common import ROOT, python
 
 import baselines
 from baselines.agents.base import UnfitError
@@ -57,14 +57,28 @@ def test_each_first_seed_replays_its_stored_games(env_id, spec):
     reference, policy = read_references(env_id)[spec], baselines.make(spec, gym.make(env_id)).policy
     np.testing.assert_array_equal(reference.curves[0], policy.curve)
     assert reference.steps == policy.steps
+    assert stored[0].training == played.training
 
 
 def test_each_reference_model_has_had_the_suites_whole_budgets():
     for env_id, budget in baselines.suite("memory-v0").budgets.items():
         stored = read_references(env_id)
         assert "ppo-belief" in stored
-        for spec in "ppo", "ppo-stack", "ppo-gru", "ppo-mingru", "ppo-transformer":
+        for spec in "ppo", "ppo-stateless", "ppo-stack", "ppo-gru", "ppo-mingru", "ppo-transformer":
             assert 0 <= budget - stored[spec].steps < 8192, (env_id, spec)  # whole rollouts
+
+
+@pytest.mark.parametrize("env_id", TASKS)
+def test_a_task_with_a_memory_model_has_its_control_at_the_same_budget(env_id):
+    stored = read_references(env_id)
+    for spec in stored.keys() - {"ppo", "ppo-belief", "filter-gru"}:
+        assert stored[spec].steps == pytest.approx(stored["ppo-stateless"].steps, rel=0.01), spec
+
+
+@pytest.mark.parametrize("env_id", ["PursuitNoisy-v0", "PursuitMurky-v0"])
+def test_the_learned_filter_beats_cpfams_under_its_own_rule(env_id):
+    learned = baselines.references(env_id)["filter-gru"]
+    assert baselines.compare(learned, baselines.evaluate("cpfams", env_id)).score.mean >= 20
 
 
 def test_two_boats_show_recall_with_a_memory_and_none_without():
@@ -73,7 +87,7 @@ def test_two_boats_show_recall_with_a_memory_and_none_without():
     for spec, runs in stored.items():
         gains[spec] = estimate("score", runs, where=lags >= 2).mean - estimate("score", runs, where=lags == 0).mean
     assert min(gains["ppo-gru"], gains["ppo-mingru"]) >= 40
-    assert gains["ppo"] < 3
+    assert max(gains["ppo"], gains["ppo-stateless"]) < 3
 
 
 def test_every_shipped_policy_has_its_results():
@@ -83,10 +97,10 @@ def test_every_shipped_policy_has_its_results():
 
 
 def test_an_old_policy_fits_only_the_default_of_a_later_option():
-    file = shipped_files("ppo", "PursuitMurky-v0")[1]
+    file = ROOT / "tests/released/96ea72d/run-lstm/seed-1"
     assert "boats" not in read_policy(file).rules
     with pytest.raises(UnfitError, match="another boats"):
-        baselines.make("ppo", gym.make("PursuitCampaign2-v0"), policy=file, transfer=True)
+        baselines.make("ppo-lstm", gym.make("PursuitNoisy-v0", boats=2), policy=file, transfer=True)
 
 
 def test_the_default_comparison_has_ppo_and_needs_no_torch(tmp_path):
@@ -147,7 +161,7 @@ def test_only_the_lstm_depends_on_the_past(name, remembers):
     assert (agent.predict(observations, state)[0] != with_past).any() == remembers
 
 
-def test_the_suites_scale_is_frozen_at_the_shipped_ppo():
+def test_the_suites_scale_is_frozen():
     suite = baselines.suite("memory-v0")
     assert {env_id: np.round(ends, 1).tolist() for env_id, ends in suite.scale.items()} == {
         "PursuitNoisy-v0": [95.0, 111.1],
@@ -156,4 +170,5 @@ def test_the_suites_scale_is_frozen_at_the_shipped_ppo():
         "PursuitCampaign2-v0": [141.3, 194.9],
         "PursuitCampaign4-v0": [130.2, 194.7],
     }
-    np.testing.assert_allclose(suite.evaluate(["ppo"]).to_rliable()["ppo"].mean(0), 0, atol=1e-9)
+    in_campaigns = suite.evaluate(["ppo"]).to_rliable()["ppo"][:, 3:]  # where it is still the policy that was frozen
+    np.testing.assert_allclose(in_campaigns.mean(0), 0, atol=1e-9)

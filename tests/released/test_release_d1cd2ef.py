@@ -18,6 +18,7 @@ from baselines.experiments.suites import Suite
 RELEASED = ROOT / "tests/released/d1cd2ef"
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
 # By agent and task, a digest of the first 100 games of the test set, or of pomcp's first 8.
+# The policies that have been trained again since are left out.
 GAMES = json.loads((RELEASED / "games.json").read_bytes())
 
 
