@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shlex
 
 import gymnasium as gym
 import numpy as np
@@ -231,6 +232,15 @@ def test_the_command_leaves_a_run_that_the_benchmark_takes(tmp_path, capsys, sho
     sea.unlink()
     assert train("--resume", out, "--steps=320", "--seeds=3") == 0
     assert [read_policy(file).steps for file in Run.open(out).files.policies().values()] == [320] * 3
+
+
+@pytest.mark.parametrize("folder", ["./ppo-lstm", "lr=0.1,size=3"])
+def test_the_printed_command_scores_the_run_whatever_its_name(folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert train("--memory=lstm", "--env=PursuitNoisy-v0", "--steps=64", "--out", folder, *TINY_FLAGS) == 0
+    words = shlex.split(capsys.readouterr().out.rpartition("with: pursuit ")[2])
+    assert main([*words, "--games=5", "--format=json"]) == 0
+    assert [row["training_steps"] for row in json.loads(capsys.readouterr().out)] == [64]
 
 
 def test_an_interrupted_run_resumes_to_the_same_policy(tmp_path, monkeypatch, capsys, short_stages):
