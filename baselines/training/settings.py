@@ -40,7 +40,7 @@ SETTINGS: dict[str, dict[str, tuple[Any, Any, Any]]] = {
 # A gradient reaches back only to the start of its rollout, and a report may be needed several hunts later.
 CAMPAIGN_DEFAULTS: dict[str, dict[str, Any]] = {
     "ppo": {"n_envs": 256, "n_steps": 32, "learning_rate": 4e-3, "gae_lambda": 0.7},
-    "belief": {"n_envs": 256, "n_steps": 64, "later_weight": 0.1},
+    "belief": {"n_envs": 256, "n_steps": 64, "batch_size": 1024, "later_weight": 0.1},
 }
 
 

@@ -27,14 +27,14 @@ class Question(NamedTuple):
 
 
 # Only a change of boat asks for an old report, so a long streak needs many hunts for a few decisions.
-_STREAKS = "streak", (1, 4, 16, 64, 256), 14, 128
+_STREAKS = "streak", (1, 4, 16, 64, 256), 14
 QUESTIONS = {
     "tracking": Question("Can it filter noisy readings?", "PursuitNoisy-v0", 2_000_000),
-    "delay": Question("How long does it keep a report?", "PursuitCampaign2-v0", 4_000_000, *_STREAKS),
+    "delay": Question("How long does it keep a report?", "PursuitCampaign2-v0", 4_000_000, *_STREAKS, 128),
     "load": Question(
         "How many reports does it keep?", "PursuitLoad-v0", 4_000_000, "at_sea", (2, 4, 8, 16, 32, 64, 128), 6, 32
     ),
-    "evidence": Question("Does it add rough reports up?", "PursuitEvidence-v0", 4_000_000, *_STREAKS),
+    "evidence": Question("Does it add rough reports up?", "PursuitEvidence-v0", 4_000_000, *_STREAKS, 48),
 }
 
 

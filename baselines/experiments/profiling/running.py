@@ -47,9 +47,12 @@ def _late_gain(run: RunFolder, seeds: list[int], column: str) -> float:
     return float(min(np.mean(gains), 1e9))
 
 
-def _answer(question: Question, folder: Path, agents: list[Any], share: float, pool: Workers, quiet: bool) -> Answer:
+def answer_of(
+    question: Question, folder: Path, agents: list[Any], share: float, pool: Workers, quiet: bool, seed: int = TEST_SEED
+) -> Answer:
+    """Test the learned filters of a profile's folder at each level."""
     networks, seeds = [agent.network for agent in agents], [agent.policy.seed for agent in agents]
-    tests = {level: [evaluation_of(question, level, networks, share, TEST_SEED)] for level in question.levels}
+    tests = {level: [evaluation_of(question, level, networks, share, seed)] for level in question.levels}
     hunts = sum(test.hunts for (test,) in tests.values())
     with tqdm(total=hunts, unit=" test hunts", leave=False, disable=quiet or None, dynamic_ncols=True) as bar:
         results = dict(play_agents(tests, pool, progress=bar.update))
@@ -84,7 +87,7 @@ class _Examiner:
             other: answer for other, answer in stored.answers.items() if (answer.seeds, answer.test_share) == method
         }
         if key not in kept:
-            kept[key] = _answer(QUESTIONS[key], folder, agents, share, self.pool, quiet=not self.progress)
+            kept[key] = answer_of(QUESTIONS[key], folder, agents, share, self.pool, quiet=not self.progress)
         Profile(name, {other: kept[other] for other in QUESTIONS if other in kept}).save(folder / FILE_NAME)
         self.answers[key] = Profile.load(folder).answers[key]  # as a later call will read it
         if self.progress:
