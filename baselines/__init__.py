@@ -11,9 +11,10 @@ from .evaluation.reports.tables import Table, table
 from .evaluation.reports.wiping import wipe_curve
 from .evaluation.statistics.comparison import Comparison, compare
 from .evaluation.statistics.results import Result
+from .experiments.learning_curves import draw_learning_curves
 from .experiments.profiling.results import Profile, profile_references
 from .experiments.profiling.running import profile
-from .experiments.suites import suite
+from .experiments.suites.named import suite
 from .probing.collecting import collect
 from .probing.fitting import probe
 from .probing.report import ProbeReport
@@ -32,6 +33,7 @@ __all__ = [
     "collect",
     "compare",
     "draw_game",
+    "draw_learning_curves",
     "evaluate",
     "forgetting_curve",
     "make",

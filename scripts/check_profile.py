@@ -18,7 +18,7 @@ from baselines.evaluation.reports.text import markdown
 from baselines.experiments.profiling.questions import QUESTIONS
 from baselines.experiments.profiling.results import STILL_IMPROVING
 from baselines.experiments.profiling.running import answer_of, profile_suite
-from baselines.experiments.suite_folder import trained_on
+from baselines.experiments.suites.folder import trained_on
 from baselines.training.closing import VALIDATION_SEED
 from baselines.training.rate_search import final_score, rates_around
 from baselines.training.settings import SETTINGS

@@ -12,7 +12,7 @@ from baselines.evaluation.protocol import results_of
 from baselines.experiments.profiling.kept import evaluation_of
 from baselines.experiments.profiling.questions import QUESTIONS
 from baselines.experiments.profiling.running import profile_suite
-from baselines.experiments.suites import PROFILE, scale_file
+from baselines.experiments.suites.suite import PROFILE, scale_file
 from pursuit_env import __version__
 
 if __name__ == "__main__":

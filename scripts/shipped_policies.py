@@ -3,7 +3,6 @@
     python scripts/shipped_policies.py [--workers 3] [ROW ...]
     python scripts/shipped_policies.py --list
     python scripts/shipped_policies.py --retime [ROW ...]
-    python scripts/shipped_policies.py --freeze memory-v0
 
 Each seed ships as soon as it has had the whole budget. A seed that the package holds is skipped, and one that
 runs/shipped holds in part goes on from there. To make a row again, delete its files in baselines/agents/shipped and
@@ -12,38 +11,41 @@ its references/. Each policy is the last checkpoint of its seed: none is picked.
 
 import argparse
 import dataclasses
-import json
 import shutil
 from pathlib import Path
 
 import baselines
 from baselines.agents.base import SHIPPED
+from baselines.agents.neural.kinds import model_of
 from baselines.agents.neural.policy_file import read_policy
 from baselines.agents.neural.run_folder import RunFolder
-from baselines.agents.neural.shipped import shipped_name
+from baselines.agents.neural.shipped import shipped_name, spec_of
 from baselines.evaluation.references import FOLDER, GAMES, TEST_SEED, Reference, read_references, write_reference
-from baselines.experiments.suites import BUDGETS, CEILING, FLOOR, SEEDS, scale_file
+from baselines.experiments.suites.named import SUITES
+from baselines.experiments.suites.suite import SEEDS
 from baselines.training.config import TrainingConfig
-from pursuit_env import __version__
 from pursuit_env.files import replacing
 
 WITH_EVERY_SEED = ("ppo", "ppo-lstm", "ppo-belief")  # the others ship their first seed's weights
-NOISY, MURKY, ISLANDS, TWO, FOUR = SUITE = list(BUDGETS["memory-v0"])
+NOISY, MURKY, ISLANDS, TWO, FOUR = SUITE = list(SUITES["memory-v0"].budgets)
 CLASSIC, LARGE, EVASIVE, MANY = "Pursuit-v0", "PursuitLarge-v0", "PursuitEvasive-v0", "PursuitCampaign32-v0"
-STEPS = BUDGETS["memory-v0"] | {CLASSIC: 3_000_000, LARGE: 2_000_000, EVASIVE: 2_000_000, MANY: 8_000_000}
+STEPS = SUITES["memory-v0"].budgets | {CLASSIC: 3_000_000, LARGE: 2_000_000, EVASIVE: 2_000_000, MANY: 8_000_000}
 # A step on the exact belief costs several times more, so that ceiling has a smaller budget.
 BELIEF_STEPS = {CLASSIC: 1.5e6, LARGE: 1e6, NOISY: 1.5e6, MURKY: 2e6, ISLANDS: 1e6, TWO: 2e6, FOUR: 2e6}
 BELIEF_SETTINGS = {"n_envs": 256, "n_steps": 32, "n_epochs": 3, "learning_rate": 0.003, "ent_coef": 0.01}
 # With 32 boats a report is about 300 steps old when it is needed.
 LONG_ROLLOUTS = {"n_envs": 64, "n_steps": 512, "batch_size": 2048}
+# A pretrained row first learns the belief, on a mixture that has short lags too. PPO then leaves its memory alone.
+PRETRAINING = {"learner": "belief", "steps": 4_000_000, "env_options": {"at_sea": [2, 4, 8, 16, 32]}}
+FROZEN_MEMORY = {"freeze_memory": True}
 
 
-def row(agent: str, env_id: str, **options: object) -> tuple[str, dict]:
+def row(agent: str, env_id: str, pretrained: bool = False, **options: object) -> tuple[str, dict]:
     """A row's name, and its arguments of `baselines.train`."""
     arguments = {"agent": agent, "env_id": env_id, "steps": STEPS[env_id]}
     if agent == "ppo-belief":
         arguments |= {"steps": BELIEF_STEPS[env_id], "settings": BELIEF_SETTINGS}
-    return f"{shipped_name(agent, options.get('auxiliary'))}.{env_id}", arguments | options
+    return f"{shipped_name(agent, options.get('auxiliary'), pretrained)}.{env_id}", arguments | options
 
 
 # In the order in which they are trained.
@@ -62,39 +64,44 @@ ROWS = dict(
         *(row("ppo-belief", env_id) for env_id in BELIEF_STEPS),
         *(row(agent, MANY) for agent in ("ppo", "ppo-mingru", "ppo-transformer")),
         row("ppo-delta", MANY, settings=LONG_ROLLOUTS),
+        row("ppo-delta", MANY, pretrained=True, settings=FROZEN_MEMORY),
         *(row("filter-gru", env_id, steps=2_000_000) for env_id in (NOISY, MURKY)),
     ]
 )
 
 
-def spec_of(name: str) -> str:
-    agent, _, auxiliary = name.partition(".")[0].partition("+")
-    return f"{agent}(auxiliary={auxiliary})" if auxiliary else agent
-
-
 def stored(name: str) -> Reference:
-    return read_references(ROWS[name]["env_id"]).get(spec_of(name), Reference([], [], 0))
+    policy, _, env_id = name.partition(".")
+    return read_references(env_id).get(spec_of(policy), Reference([], [], 0))
 
 
-def finished_policy(name: str, seed: int, folder: Path) -> Path | None:
+def finished_policy(name: str, arguments: dict, seed: int, folder: Path) -> Path | None:
     files = SHIPPED / f"{name}.{seed}.npz", RunFolder(folder).policy(seed)
-    last_step = TrainingConfig(**ROWS[name]).last_step
+    last_step = TrainingConfig(**arguments).last_step
     return next((file for file in files if file.exists() and read_policy(file).steps == last_step), None)
 
 
-def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
-    arguments = ROWS[name]
+def train(arguments: dict, seeds: list[int], folder: Path, workers: int, **options: object) -> Path:
+    begun = RunFolder(folder).holds_a_run
+    return baselines.train(**arguments, **options, seeds=seeds, out=folder, resume=begun, workers=workers)
+
+
+def ship(name: str, arguments: dict, folder: Path, workers: int, trains: bool) -> None:
+    spec = spec_of(name.partition(".")[0])
     while missing := SEEDS[len((reference := stored(name)).runs) :]:
-        if not (file := finished_policy(name, seed := missing[0], folder)):
+        if not (file := finished_policy(name, arguments, seed := missing[0], folder)):
             if not trains:
                 return
-            begun = RunFolder(folder).holds_a_run
-            baselines.train(**arguments, seeds=missing[:workers], out=folder, resume=begun, workers=workers)
+            init = None
+            if "+pretrained" in name:
+                first = PRETRAINING | {"memory": model_of(arguments["agent"]), "env_id": arguments["env_id"]}
+                init = train(first, missing, folder.with_name(f"{name}-belief"), workers)
+            train(arguments, missing[:workers], folder, workers, init=init)
             continue
         if file.parent != SHIPPED and (seed == SEEDS[0] or arguments["agent"] in WITH_EVERY_SEED):
             with replacing(SHIPPED / f"{name}.{seed}.npz") as scratch:
                 shutil.copyfile(file, scratch)
-        hunts = {"games": GAMES, "seed": TEST_SEED, "workers": workers, "name": spec_of(name)}
+        hunts = {"games": GAMES, "seed": TEST_SEED, "workers": workers, "name": spec}
         result, policy = baselines.evaluate(file, arguments["env_id"], **hunts), read_policy(file)
         longer = Reference([*reference.runs, result], [*reference.curves, policy.curve], policy.steps)
         write_reference(FOLDER / f"{name}.npz", longer)
@@ -104,29 +111,11 @@ def ship(name: str, folder: Path, workers: int, trains: bool) -> None:
 def retime(name: str) -> None:
     """Give every seed the first one's time a decision on this machine: they differ in their weights alone."""
     if (reference := stored(name)).runs:
-        played = baselines.evaluate(spec_of(name), ROWS[name]["env_id"], games=GAMES, seed=TEST_SEED)
+        played = baselines.evaluate(reference.runs[0].agent, ROWS[name]["env_id"], games=GAMES, seed=TEST_SEED)
         seconds = played.decision_seconds / played.steps.sum()
         runs = [dataclasses.replace(run, decision_seconds=seconds * run.steps.sum()) for run in reference.runs]
         write_reference(FOLDER / f"{name}.npz", reference._replace(runs=runs))
         print(f"{name}: {1e6 * seconds:.1f} µs a decision", flush=True)
-
-
-def freeze(suite: str, workers: int) -> None:
-    """Fix a suite's scale, once."""
-    if scale_file(suite).exists():
-        raise SystemExit(f"{suite} is frozen. Other references need another suite's name")
-    floors = {env_id: baselines.references(env_id).get(FLOOR, []) for env_id in BUDGETS[suite]}
-    if missing := [f"{FLOOR}.{env_id}" for env_id, runs in floors.items() if len(runs) < len(SEEDS)]:
-        raise SystemExit(f"ship {' '.join(missing)} first")
-    scale = {
-        env_id: [
-            sum(run.score.mean for run in runs) / len(runs),
-            baselines.evaluate(CEILING, env_id, games=GAMES, seed=TEST_SEED, workers=workers).score.mean,
-        ]
-        for env_id, runs in floors.items()
-    }
-    about = {"version": __version__, "at 0": FLOOR, "at 1": CEILING, "games": GAMES, "seed": TEST_SEED, "scale": scale}
-    scale_file(suite).write_text(json.dumps(about, indent=2) + "\n")
 
 
 if __name__ == "__main__":
@@ -137,16 +126,13 @@ if __name__ == "__main__":
     parser.add_argument("--list", action="store_true", help="print the rows that are still to do")
     parser.add_argument("--finished", action="store_true", help="train nothing, and ship the seeds that have finished")
     parser.add_argument("--retime", action="store_true", help="train nothing, and time the stored results again")
-    parser.add_argument("--freeze", choices=BUDGETS, help="fix that suite's scale")
     given = parser.parse_args()
     if unknown := set(given.rows) - ROWS.keys():
         parser.error(f"unknown rows: {', '.join(unknown)}")
-    if given.freeze:
-        freeze(given.freeze, given.workers)
-    for name in [] if given.freeze else given.rows or ROWS:
+    for name in given.rows or ROWS:
         if given.retime:
             retime(name)
         elif not given.list:
-            ship(name, given.folder / name, given.workers, not given.finished)
+            ship(name, ROWS[name], given.folder / name, given.workers, not given.finished)
         elif missing := SEEDS[len(stored(name).runs) :]:
             print(f"{name}: seeds {missing} of {ROWS[name]}")

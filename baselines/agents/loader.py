@@ -30,7 +30,7 @@ from .sb3_models import for_playing, read_zip
 from .spec_text import path_spec, split_options
 
 _TRAINED = ("run.json", "suite.json", POLICY_NAME)  # one of these is in each folder that training writes
-_BY_SEED = ("seed", "training_seed", "memory", "auxiliary")  # or told by the policy itself
+_BY_SEED = ("seed", "training_seed", "memory", "auxiliary", "pretrained")  # or told by the policy itself
 _INTERFACE = {"observation": "observation_space", "actions": "action_space"}
 
 

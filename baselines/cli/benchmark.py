@@ -20,7 +20,7 @@ from .arguments import (
     counts,
     env_options,
 )
-from .output import check_writable, note, progress_bar
+from .output import PICTURES, check_writable, note, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_format_argument(parser)
     parser.add_argument("--csv", metavar="FILE", help="also write a row for each game")
     parser.add_argument(
-        "--plot", metavar="FILE", help="also draw the wipes, or the forgetting curves, as .png, .pdf or .svg"
+        "--plot", metavar="FILE", help="also draw the forgetting curves, wipes or levels, as .png, .pdf or .svg"
     )
     parser.add_argument("--cache", type=Path, metavar="FOLDER", help="keep finished games there, and resume from them")
     add_worker_arguments(parser)
@@ -82,7 +82,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--plot needs --wipe-every, or a campaign such as --env PursuitCampaign4-v0")
     inputs = [options.get("layout"), arguments.cache and arguments.cache / STORE_NAME, *benchmark.files]
     check_writable("--csv", arguments.csv, inputs=inputs)
-    check_writable("--plot", arguments.plot, (".png", ".pdf", ".svg"), [*inputs, arguments.csv])
+    check_writable("--plot", arguments.plot, PICTURES, [*inputs, arguments.csv])
     try:
         with open_workers(arguments.workers) as workers, progress_bar(benchmark.hunts, "games") as bar:
             benchmark.play(workers, arguments.cache, bar.update)

@@ -14,8 +14,8 @@ from ..agents.spec_text import split_specs
 from ..evaluation.playing.jobs import MAX_GAMES
 from ..evaluation.playing.workers import open_workers
 from ..experiments.benchmark import STORE_NAME
-from ..experiments.leaderboard import play_board
-from ..experiments.leaderboard_page import write_leaderboard
+from ..experiments.leaderboard.board import play_board
+from ..experiments.leaderboard.page import write_leaderboard
 from .arguments import add_worker_arguments, count
 from .output import check_writable, note, progress_bar
 

@@ -10,13 +10,11 @@ from ..agents.spec_text import key_values
 from ..evaluation.reports.tables import formatted
 from ..experiments.profiling.questions import QUESTIONS
 from ..experiments.profiling.running import profile
-from ..experiments.suite_folder import trained_on
+from ..experiments.suites.folder import trained_on
 from ..training.runs import checked_folder
 from .arguments import add_format_argument, add_worker_arguments
-from .output import check_writable
+from .output import PICTURES, check_writable
 from .train import seed_list, settings_help
-
-_PICTURES = (".png", ".pdf", ".svg")
 
 
 def _names(text: str) -> list[str]:
@@ -38,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--out", metavar="FOLDER", help="for the runs and the result (default: a new one in runs/)")
     where.add_argument("--resume", metavar="FOLDER", help="go on with a profile; --questions and --seeds may add to it")
-    add("--plot", type=Path, metavar="FILE", help=f"also write the figure, as {', '.join(_PICTURES)}")
+    add("--plot", type=Path, metavar="FILE", help=f"also write the figure, as {', '.join(PICTURES)}")
     add("--device", default="cpu", metavar="NAME", help="torch's, such as cuda (default: cpu)")
     add_format_argument(parser)
     add_worker_arguments(parser)
@@ -46,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_writable("--plot", arguments.plot, _PICTURES)
+    check_writable("--plot", arguments.plot, PICTURES)
     if arguments.resume is not None and not trained_on(checked_folder(arguments.resume)):
         raise ValueError(f"{arguments.resume!r} holds no profile to resume")
     passed_on = ("memory", "questions", "seeds", "tune", "budget", "test_share", "name", "device", "workers")

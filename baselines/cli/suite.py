@@ -6,15 +6,16 @@ from ..agents.spec_text import split_specs
 from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
 from ..experiments.benchmark import STORE_NAME
-from ..experiments.suites import BUDGETS, FLOOR, suite
-from .output import check_writable, progress_bar
+from ..experiments.suites.levels import LevelSuite
+from ..experiments.suites.named import FROZEN, suite
+from .output import PICTURES, check_writable, progress_bar
 
-_USED = ("suite", "rliable", "agents", "format", "csv", "cache", "workers")  # any other flag is refused
+_USED = ("suite", "rliable", "agents", "format", "cache", "workers")  # any other flag is refused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """After the command's own, whose defaults it notes."""
-    parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(BUDGETS)}")
+    parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(FROZEN)}")
     parser.add_argument("--rliable", metavar="FILE", help="also write a suite's normalised scores, as .npz")
     parser.set_defaults(
         fixed_by_suite={name: value for name, value in vars(parser.parse_args([])).items() if name not in _USED}
@@ -25,17 +26,21 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.suite is None:
         raise ValueError("--rliable writes a suite's scores: give --suite too")
     tasks = suite(arguments.suite)
+    also_used = "plot" if isinstance(tasks, LevelSuite) else "csv"  # it has a figure, but keeps no single hunts
     for name, default in arguments.fixed_by_suite.items():
-        if getattr(arguments, name) != default:
+        if name != also_used and getattr(arguments, name) != default:
             raise ValueError(f"a suite fixes its own protocol: leave out --{name.replace('_', '-')}")
-    specs = [FLOOR] if arguments.agents is None else split_specs(arguments.agents)
+    specs = [tasks.floor] if arguments.agents is None else split_specs(arguments.agents)
     inputs = [arguments.cache and arguments.cache / STORE_NAME, *tasks.files_of(specs)]
     check_writable("--csv", arguments.csv, inputs=inputs)
     check_writable("--rliable", arguments.rliable, (".npz",), [*inputs, arguments.csv])
+    check_writable("--plot", arguments.plot, PICTURES, inputs)
     with progress_bar(0, "games") as bar:
         scores = tasks.evaluate(specs, workers=arguments.workers, cache=arguments.cache, progress=bar.update)
-    print(formatted([scores.table()], arguments.format), flush=True)
+    print(formatted(scores.tables(), arguments.format), flush=True)
     if arguments.rliable is not None:
         scores.save_rliable(arguments.rliable)
+    if arguments.plot is not None:
+        scores.plot(arguments.plot)
     if arguments.csv is not None:
         write_csv(arguments.csv, [runs for by_task in scores.results.values() for runs in by_task.values()])

@@ -173,10 +173,7 @@ class Run:
         """The learning curves so far, with other agents' scores across them."""
         if curves := [read_policy(file).curve for file in self.files.policies().values()]:
             with figure(self.files.picture) as (axes,):
-                plays = self.config.learner == "ppo"  # the other learner's curve is in bits, and the levels in points
-                draw_curves(axes, self.config.env_id, {self.config.name: curves}, levels if plays else {})
-                if not plays:
-                    axes.set_ylabel("bits gained over a uniform guess")
+                draw_curves(axes, self.config.env_id, {self.config.name: curves}, levels, self.config.learner)
 
 
 def _stage_or_divergence(*job: Any) -> Any:

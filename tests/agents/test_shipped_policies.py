@@ -40,10 +40,11 @@ def test_every_task_has_ppo_a_policy_that_remembers_and_a_threshold_beyond_cpfam
 
 def test_each_file_holds_what_its_name_says():
     files = list(SHIPPED.glob("*.npz"))
-    assert 0 < sum(file.stat().st_size for file in SHIPPED.rglob("*.*")) < 25_000_000
+    assert 0 < sum(file.stat().st_size for file in SHIPPED.rglob("*.*")) < 30_000_000
     for file in files:
         policy = read_policy(file)
-        assert file.name == f"{shipped_name(policy.kind, policy.auxiliary)}.{policy.env_id}.{policy.seed}.npz"
+        name = shipped_name(policy.kind, policy.auxiliary, policy.pretraining_steps > 0)
+        assert file.name == f"{name}.{policy.env_id}.{policy.seed}.npz"
         assert not policy.differences(task_rules(policy.env_id))
         assert policy.curve[-1, 0] == policy.steps
 

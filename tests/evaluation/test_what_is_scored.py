@@ -17,7 +17,7 @@ from baselines.agents.neural.policy_file import read_policy
 from baselines.agents.spec_text import key_values, path_spec, split_options, split_specs
 from baselines.cli import main
 from baselines.experiments import leaderboard
-from baselines.experiments.suites import Suite
+from baselines.experiments.suites.suite import Suite
 
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
 RELEASED = ROOT / "tests/released"

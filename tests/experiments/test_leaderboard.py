@@ -4,7 +4,7 @@ import baselines
 from baselines.cli import main
 from baselines.evaluation.playing.store import Store
 from baselines.evaluation.references import read_references
-from baselines.experiments import leaderboard_page
+from baselines.experiments.leaderboard.page import write_leaderboard
 
 TASK = "PursuitMurky-v0"
 
@@ -42,15 +42,15 @@ def test_a_users_agent_stands_beside_ours_in_a_campaign(tmp_path, monkeypatch):
 
 
 def test_the_suites_table_holds_only_agents_with_every_task_and_seed(tmp_path, monkeypatch):
-    monkeypatch.setattr(leaderboard_page, "_picture", lambda *_: None)
+    monkeypatch.setattr("baselines.experiments.leaderboard.pictures.picture", lambda *_: None)
     board = {env_id: read_references(env_id) for env_id in baselines.suite().budgets}
     board = {
         env_id: {spec: rows[spec] for spec in ("ppo", "ppo-lstm") if spec in rows} for env_id, rows in board.items()
     }
 
     def suite_rows():
-        leaderboard_page.write_leaderboard(page := tmp_path / "board.md", board, 10_000, "pursuit leaderboard")
-        return re.findall(r"^\| (ppo\S*) .*?\| -?0\.00 \[", page.read_text(encoding="utf-8"), re.MULTILINE)
+        write_leaderboard(page := tmp_path / "board.md", board, 10_000, "pursuit leaderboard")
+        return re.findall(r"^\| (ppo\S*) .*?\| -?0\.0\d \[", page.read_text(encoding="utf-8"), re.MULTILINE)
 
     assert suite_rows() == ["ppo"]
     del board["PursuitMurky-v0"]["ppo"].runs[2]

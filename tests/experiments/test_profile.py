@@ -105,9 +105,9 @@ def test_a_users_model_gets_a_profile_which_resumes(short_levels, monkeypatch, c
             raise KeyboardInterrupt
         return answer(question, *arguments, **options)
 
-    answer = running._answer
+    answer = running.answer_of
     with monkeypatch.context() as patch:
-        patch.setattr(running, "_answer", interrupted)
+        patch.setattr(running, "answer_of", interrupted)
         assert main(["profile", "--memory=cells.py:Cell", "--memory-option=size=4", "--out=mine", *QUICK]) == 130
     printed = capsys.readouterr().err
     assert ("streak=4" in printed, "at_sea=4" in printed) == (True, False)

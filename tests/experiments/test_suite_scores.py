@@ -3,7 +3,7 @@ import pytest
 
 import baselines
 from baselines.cli import main
-from baselines.experiments.suite_scores import aggregates
+from baselines.experiments.suites.scores import aggregates
 
 
 def test_the_aggregates():

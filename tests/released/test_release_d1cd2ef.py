@@ -13,7 +13,7 @@ from figures import assert_same_figures
 import baselines
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
-from baselines.experiments.suites import Suite
+from baselines.experiments.suites.suite import Suite
 
 RELEASED = ROOT / "tests/released/d1cd2ef"
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"

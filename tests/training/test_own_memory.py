@@ -17,7 +17,7 @@ from baselines.agents.neural import classes
 from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.evaluation.statistics.results import estimate
-from baselines.experiments import suites
+from baselines.experiments.suites.suite import Suite
 
 CELLS = """
 import torch
@@ -183,7 +183,7 @@ def test_a_faulty_file_is_refused_before_training(code, message, tmp_path, capsy
 
 def test_a_suite_is_trained_resumed_and_scored(tmp_path, monkeypatch, capsys):
     budgets = {"PursuitNoisy-v0": 64, "PursuitCampaign2-v0": 96}
-    small = suites.Suite("memory-v0", budgets, {"PursuitNoisy-v0": [10, 50], "PursuitCampaign2-v0": [0, 200]}, games=32)
+    small = Suite("memory-v0", budgets, {"PursuitNoisy-v0": [10, 50], "PursuitCampaign2-v0": [0, 200]}, games=32)
 
     def interrupt(run, steps, score):
         if score is not None:

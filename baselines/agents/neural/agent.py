@@ -134,12 +134,13 @@ def trained_agent(
     training_seed: int | None = None,
     trained_on: str | None = None,
     auxiliary: str | None = None,
+    pretrained: bool = False,
     transfer: bool = False,
     memory: Any = None,
     untrained: bool = False,
     **options: Any,
 ) -> Trained:
-    """The agent in the file `policy`, or the shipped one that `kind` and the next three options pick.
+    """The agent in the file `policy`, or the shipped one that `kind` and the next four options pick.
 
     With `transfer`, it may play other rules than it was trained on. `memory` says where a user's memory model has
     moved to. `untrained` gives the same network new weights, as a probe's control. A learned filter also takes the
@@ -148,9 +149,11 @@ def trained_agent(
     transfer, untrained = checks.flag("transfer", transfer), checks.flag("untrained", untrained)
     if not isinstance(policy, str | os.PathLike | None):
         raise TypeError(f"policy must be the path of a policy, not {policy!r}")
-    if policy is not None and (training_seed, trained_on, auxiliary) != (None, None, None):
-        raise ValueError("training_seed, trained_on and auxiliary pick a shipped policy: give them or policy, not both")
-    name = shipped_name(str(kind), auxiliary)
+    name = shipped_name(str(kind), auxiliary, pretrained)
+    if policy is not None and (training_seed, trained_on, name) != (None, None, str(kind)):
+        raise ValueError(
+            "training_seed, trained_on, auxiliary and pretrained pick a shipped policy: give them or policy, not both"
+        )
     saved = read_policy(
         policy
         if policy is not None

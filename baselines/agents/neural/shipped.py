@@ -16,8 +16,17 @@ def shipped_files(kind: str, env_id: str) -> dict[int, Path]:
     return dict(sorted((int(file.stem.split(".")[-1]), file) for file in SHIPPED.glob(f"{kind}.{env_id}.*.npz")))
 
 
-def shipped_name(kind: str, auxiliary: str | None) -> str:
-    return kind if auxiliary is None else f"{kind}+{checks.one_of('auxiliary', auxiliary, AUXILIARIES)}"
+def shipped_name(kind: str, auxiliary: str | None = None, pretrained: bool = False) -> str:
+    """How the files of a shipped policy begin, as in "ppo-mingru+state"."""
+    loss = [] if auxiliary is None else [checks.one_of("auxiliary", auxiliary, AUXILIARIES)]
+    return "+".join([kind, *loss, *["pretrained"] * checks.flag("pretrained", pretrained)])
+
+
+def spec_of(name: str) -> str:
+    """What a user types for it."""
+    kind, *marks = name.split("+")
+    options = ", ".join(f"auxiliary={mark}" if mark in AUXILIARIES else f"{mark}=true" for mark in marks)
+    return kind + f"({options})" * bool(options)
 
 
 def closest_task(name: str, rules: Rules, transfer: bool) -> str:
@@ -30,8 +39,9 @@ def closest_task(name: str, rules: Rules, transfer: bool) -> str:
         raise UnfitError(f"this game is as near to {' as to '.join(closest)}: pick a {name} policy with trained_on=")
     if not closest:
         could_transfer = any(can_play(names, True) for names in changes.values())
-        kind, _, auxiliary = name.partition("+")
-        command = f"pursuit train --agent {kind}" + f" --auxiliary {auxiliary}" * bool(auxiliary)
+        kind, *marks = name.split("+")
+        flags = [f"--auxiliary {mark}" if mark in AUXILIARIES else "--init RUN" for mark in marks]
+        command = " ".join([f"pursuit train --agent {kind}", *flags])
         raise UnfitError(
             f"no shipped {name} policy fits this game: they were trained on {', '.join(tasks) or 'no task'}, with no "
             f"option changed. Train one with `{command}`" + ", or give the option transfer=True" * could_transfer

@@ -26,6 +26,7 @@ from .store import Store
 from .workers import Workers
 
 MAX_GAMES = 100_000_000
+CAMPAIGNS_A_JOB = 64  # for very long ones, which are slow in a small batch
 _KEPT_BYTES, _WORKING_BYTES = 76, 40  # for each hunt of a result, and while one result is made or summed up
 Name = TypeVar("Name")
 _JOB_BYTES = 128 << 20
@@ -49,6 +50,7 @@ class Evaluation:
     watcher: Watcher | None = None  # gives a dict of arrays, which are joined job by job into the result's measures
     watcher_bytes: int = 0  # for each slot
     series: Callable[[int, int, int], Seeds] = game_seeds  # tuning has its own, which no benchmark plays
+    episodes_a_job: int | None = None  # by default as many as suit the agent
 
     def __post_init__(self) -> None:
         checks.whole_number("games", self.games, 1, MAX_GAMES)
@@ -75,8 +77,8 @@ class Evaluation:
     def job_size(self) -> int:
         """In episodes. It does not depend on the workers, since a stochastic policy's games depend on it."""
         player, rules = self.player, self.player.rules
-        if player.attackers:
-            return 32
+        if self.episodes_a_job or player.attackers:
+            return self.episodes_a_job or 32
         if player.is_native:
             own, most = player.model.bytes_per_game(), player.model.max_batch
             most = min(most, max(16, most // self.hunts_each))

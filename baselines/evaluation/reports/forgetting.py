@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.stepping import SKIP
 
 from ..statistics.results import Result, Results, check_same_hunts, estimate, runs_of
-from .plots import COLOURS, draw_intervals, figure
+from .colours import colours_of
+from .plots import draw_intervals, figure, legend_beneath
 from .tables import Column, Table, about, caption_of
 
 _FEWEST_HUNTS = 50  # the longest lags share a bin until it has so many
@@ -118,7 +119,7 @@ def forgetting_curve(
     return Table(f"{name} on {caption_of(rows)}", columns, rows)
 
 
-def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequence[str] = COLOURS) -> None:
+def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
     """Hunts with no report stand apart on the left, and each agent's are carried across as a dotted level."""
     first = curves[0][0]
     by = "lag" if "lag" in first else "reports"
@@ -130,8 +131,9 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequ
 
     if "reference" in first and all(curve[0]["label"] != first["reference"] for curve in curves):
         draw(curves[0], "reference_score", first["reference"], "black")
-    for number, curve in enumerate(curves):
-        draw(curve, "score", curve[0]["label"], colours[number % len(colours)])
+    for curve, colour in zip(curves, colours_of(curve[0]["agent"] for curve in curves), strict=True):
+        draw(curve, "score", curve[0]["label"], colour)
+    axes.plot([], [], color="grey", linestyle=":", linewidth=0.8, label=" each agent with no report")
     axes.set_xscale("log")
     powers = int(np.log2(max(1, curves[0][-1][f"mean_{by}"]))) + 1
     ticks = [2**power for power in range(0 if powers <= 8 else 1, powers, -(-powers // 8))]
@@ -140,5 +142,4 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]], colours: Sequ
     meaning = "lag: the age in hunts of the boat's oldest report" if by == "lag" else "reports on the boat's hideout"
     axes.set(xlabel=meaning, ylabel="mean score")
     axes.set_title(textwrap.fill(first["task"], 50))
-    # The pad is in letters' heights, so the legend clears the label however far its rows squeeze the axes.
-    axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=5.5, ncols=2)
+    legend_beneath(axes, 5.5)

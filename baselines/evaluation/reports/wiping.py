@@ -6,7 +6,8 @@ from typing import Any
 
 from ..protocol import evaluate
 from ..statistics.results import Result, estimate, runs_of
-from .plots import COLOURS, draw_intervals, figure
+from .colours import colours_of
+from .plots import draw_intervals, figure
 from .tables import Column, Table, about, agent_columns, caption_of
 
 
@@ -27,13 +28,13 @@ def wipe_table(agents: Iterable[Sequence[list[Result]]], plot: str | os.PathLike
     ]
     if plot is not None:
         with figure(plot) as (axes,):
-            for number, (*wiped_rows, never) in enumerate(curves):
-                periods, colour = [row["wipe_every"] for row in wiped_rows], COLOURS[number % len(COLOURS)]
+            colours = colours_of(curve[0]["agent"] for curve in curves)
+            for (*wiped_rows, never), colour in zip(curves, colours, strict=True):
+                periods = [row["wipe_every"] for row in wiped_rows]
                 draw_intervals(axes, periods, [row["score"] for row in wiped_rows], colour, never["label"])
                 axes.axhline(never["score"].mean, color=colour, linestyle=":", linewidth=0.8)
-            axes.set(
-                xscale="log", title=never["task"], xlabel="steps between wipes (dotted: never)", ylabel="mean score"
-            )
+            axes.plot([], [], color="grey", linestyle=":", linewidth=0.8, label=" each agent, never wiped")
+            axes.set(xscale="log", title=never["task"], xlabel="steps between wipes", ylabel="mean score")
             axes.set_xticks(periods, map(str, periods))
             axes.minorticks_off()
             axes.legend(fontsize="small")

@@ -76,7 +76,7 @@ def _tango(only_first: float, only_second: float, count: int) -> Interval:
     return Interval(mean, end(mean, -1.0), end(mean, 1.0))
 
 
-def _by_episode(values: Floats, counted: Flags) -> Floats:
+def by_episode(values: Floats, counted: Flags) -> Floats:
     """A value for each episode, with the mean of the counted hunts and, to first order, that mean's variance."""
     sums, counts = (values.reshape(len(values), *counted.shape) * counted).sum(2), counted.sum(1)
     means = sums.sum(1, keepdims=True) / counts.sum()
@@ -100,7 +100,7 @@ def interval(
     given = [side[:, : min(other.shape[1] for other in given)] for side in given]
     counted = np.ones(given[0].shape[1], np.bool_) if where is None else where
     episodes = (
-        given if hunts == 1 and where is None else [_by_episode(side, counted.reshape(-1, hunts)) for side in given]
+        given if hunts == 1 and where is None else [by_episode(side, counted.reshape(-1, hunts)) for side in given]
     )
     by_t = mean_interval(episodes[0].astype(float) - episodes[1]) if same_seeds else mean_interval(*episodes)
     if any(side.dtype != np.bool_ for side in given):

@@ -1,13 +1,15 @@
 """The figure of some profiles: a panel for each question."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...evaluation.reports.plots import figure
-from ...training.curves import colours_of
+from ...evaluation.reports.colours import colours_of
+from ...evaluation.reports.plots import figure, legend_beneath
+from ..suites.suite import PROFILE
 from .questions import QUESTIONS
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 _LOWEST, _HIGHEST = -0.15, 1.05
 _DIALS = {"streak": "streak, in hunts", "at_sea": "boats at sea"}
+_BOLD = {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
 _MARKERS = "osD^vP<X>"
 
 
@@ -37,11 +40,11 @@ def _draw_panel(axes: Any, name: str, profiles: Sequence["Profile"], styles: lis
     axes.set_xlabel(f"{_DIALS[question.dial]}, and below it the mean delay in steps")
 
 
-def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> None:
+def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"], bold: bool = True) -> None:
     """The first is drawn boldest, and its questions are the panels."""
     questions, styles = list(profiles[0].answers), []
     for number, (profile, colour) in enumerate(zip(profiles, colours_of(each.name for each in profiles), strict=True)):
-        weight = {"linewidth": 1.1, "markersize": 4} if number else {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
+        weight = _BOLD if bold and not number else {"linewidth": 1.2, "markersize": 4.5}
         marker = _MARKERS[number % len(_MARKERS)]
         styles.append({"color": colour, "marker": marker, "label": f" {profile.label}", **weight})
     shape = (2, 2) if len(questions) == 4 else (1, len(questions))
@@ -49,8 +52,25 @@ def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -
         for axes, name in zip(panels, questions, strict=True):
             _draw_panel(axes, name, profiles, styles)
         for axes in panels[:: shape[1]]:
-            axes.set_ylabel("share of the exact belief kept")
+            axes.set_ylabel("share of the exact belief kept" if profiles[0].suite == PROFILE else "normalised score")
         handles = {
             label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
         panels[0].figure.legend(handles.values(), handles, loc="outside lower center", ncols=min(4, 2 * shape[1]))
+
+
+def draw_sizes(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> None:
+    """A line joins the sizes of one model. A model with no state has no place on the axis."""
+    models: dict[str, list[tuple[float, ...]]] = {}
+    for profile in profiles:
+        if (answer := profile.answers.get("load")) and answer.training and answer.training.state_floats:
+            model = re.sub(r"(?<! )\(.*?\)", "", profile.label)  # without its options, but with its marks
+            models.setdefault(model, []).append((answer.training.state_floats, *profile.scores["load"]))
+    with figure(path, height=4.4) as (axes,):
+        for number, ((model, points), colour) in enumerate(zip(models.items(), colours_of(models), strict=True)):
+            sizes, mean, low, high = np.nan_to_num(np.array(sorted(points)).T, posinf=np.nan, neginf=np.nan)
+            style = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "elinewidth": 0.7}
+            axes.errorbar(sizes, mean, [mean - low, high - mean], label=f" {model}", **style)
+        axes.set(xscale="log", xlabel="floats of state", ylabel="score on load", ylim=(0, 1))
+        axes.set_title("Recall against the size of the state")
+        legend_beneath(axes)

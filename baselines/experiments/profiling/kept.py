@@ -1,7 +1,7 @@
 """The share of the exact belief that networks keep, as they watch the test games of a hunter that ignores reports."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -14,10 +14,11 @@ from pursuit_env.game.encoding.inputs import Inputs
 
 from ...agents.neural.network import land_in, log_beliefs
 from ...agents.player import Player
-from ...evaluation.playing.jobs import Evaluation
+from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation
 from ...evaluation.playing.loop import Decision
 from ...evaluation.protocol import evaluations_of
 from ...evaluation.references import TEST_SEED
+from ...evaluation.reports.forgetting import lags_in_steps
 from ...evaluation.statistics.intervals import Interval, mean_interval
 from ...evaluation.statistics.results import Result
 from .questions import Question
@@ -30,11 +31,18 @@ class Level(NamedTuple):
     by_episode: Floats  # [training seed, episode]: each row's mean is that seed's score, and its spread the games' luck
     decisions: int  # that were scored
     delay: float  # their mean, in steps since the oldest report that each needs
-    bits: float  # that no memory loses at each of them
+    bits: float = 0.0  # that no memory loses at each of them
+    ends: list[float] | None = None  # the points at 0 and at 1, where the score is of play
 
     @property
     def kept(self) -> Interval:
         return mean_interval(self.by_episode)
+
+    @property
+    def points(self) -> Floats:
+        """By training seed and episode."""
+        low, high = self.ends or (0, 1)
+        return low + (high - low) * self.by_episode
 
 
 class _Step(NamedTuple):
@@ -98,20 +106,13 @@ class _Scorer:
         return sums
 
 
-class _Test(Evaluation):
-    @property
-    def job_size(self) -> int:
-        """A long campaign is slow in a small batch."""
-        return 64 if self.player.rules.boats else 256
-
-
 def evaluation_of(
     question: Question, level: int | None, networks: Sequence[Any], share: float, seed: int = TEST_SEED
 ) -> Evaluation:
     options = question.test_options(level)
     games = question.test_episodes(share) * options.get("hunts", 1)
     (plain,) = evaluations_of(HUNTER, question.env_id, games, seed, options)
-    return _Test(plain.player, plain.env_id, plain.env_options, games, seed, _Scorer(networks))
+    return replace(plain, watcher=_Scorer(networks), episodes_a_job=CAMPAIGNS_A_JOB if question.dial else 256)
 
 
 def level_of(result: Result, frozen_bits: float | None = None) -> Level:
@@ -121,8 +122,7 @@ def level_of(result: Result, frozen_bits: float | None = None) -> Level:
     if not floor.sum() > 0:
         raise ValueError(f"these few games of {result.task} hold no decision that needs a memory: test on more")
     shares = lost.sum(1, keepdims=True) / floor.sum()
-    hunts, began = np.flatnonzero(result.lags >= 2), np.cumsum(result.steps) - result.steps
-    delays = began[hunts] - began[hunts - result.lags[hunts] + 1]
+    delays = lags_in_steps(result)[result.lags >= 2]
     return Level(
         1 - shares - (lost - shares * floor) / floor.mean(),
         int(decisions.sum()),

@@ -17,8 +17,9 @@ from pursuit_env.game.arrays import Floats
 from ...agents.base import SHIPPED
 from ...agents.neural.policy_file import Training
 from ...evaluation.reports.tables import Column, Table, about_training, agent_columns
-from ...evaluation.statistics.intervals import Interval
-from ..suite_scores import aggregates, whole_training
+from ...evaluation.statistics.intervals import Interval, mean_interval
+from ..suites.scores import aggregates, whole_training
+from ..suites.suite import PROFILE
 from .kept import Level
 from .questions import QUESTIONS
 
@@ -28,21 +29,25 @@ FILE_NAME = "profile.json"
 REFERENCES = SHIPPED / "profiles"
 STILL_IMPROVING = 0.05  # of the bits that no memory loses
 _MEANING = "A model keeps 1 if it gives the exact belief, and 0 if it does as well as no memory."
+_COUNTED = "In a campaign, only the hunts with a lag of 2 or more count."
 
 
 class Answer(NamedTuple):
     """A model's results on one question."""
 
     levels: dict[int | None, Level]
-    training: Training  # of a mean seed
-    seeds: list[int]
-    late_gain: float  # from the fourth fifth of the training to the last, as a share of the bits that no memory loses
-    test_share: float
+    training: Training | None  # of a mean seed
+    seeds: list[Any]
+    caveat: str = ""
+    late_gain: float = 0.0  # from the fourth fifth of the training to the last, as a share of what no memory loses
+    test_share: float = 1.0
 
     @property
     def scores(self) -> Floats:
-        """By training seed: the mean of the levels, each taken as at least 0."""
-        return np.mean([level.by_episode.mean(1).clip(0) for level in self.levels.values()], 0)
+        """By training seed: the mean of the levels. Bits lost have no bound, so a share kept counts as at least 0."""
+        return np.mean(
+            [level.by_episode.mean(1).clip(-np.inf if level.ends else 0) for level in self.levels.values()], 0
+        )
 
 
 def _over_seeds(scores: Floats) -> Interval:
@@ -55,6 +60,7 @@ class Profile:
 
     name: str
     answers: dict[str, Answer]
+    suite: str = PROFILE  # or the one whose levels were scored in points
 
     @property
     def kept(self) -> dict[str, dict[int | None, Interval]]:
@@ -83,9 +89,10 @@ class Profile:
     def label(self) -> str:
         """Its name, and how it departs from the protocol."""
         question, answer = next(iter(self.answers.items()))
-        budget = answer.training.steps / QUESTIONS[question].steps
-        marks = ["tuned" * answer.training.tuned, "pretrained" * bool(answer.training.pretraining_steps)]
-        marks += [f"{budget:.2g}× the budget"] * (abs(budget - 1) > 0.02)
+        marks = [mark for mark in answer.caveat.split(", ") if f"{mark}=true" not in self.name.lower()]
+        if answer.training and self.suite == PROFILE:
+            budget = answer.training.steps / QUESTIONS[question].steps
+            marks += [f"{budget:.2g}× the budget"] * (abs(budget - 1) > 0.02)
         marks += [f"{answer.test_share:g}× the test games"] * (answer.test_share != 1)
         return f"{self.name} ({', '.join(filter(None, marks))})" if any(marks) else self.name
 
@@ -102,38 +109,44 @@ class Profile:
         rows: list[dict[str, Any]] = []
         for question, answer in self.answers.items():
             about = {"agent": self.name, "label": self.label, "question": question, "training_seeds": len(answer.seeds)}
-            about |= about_training(answer.training, len(answer.seeds))
+            about |= about_training(answer.training, len(answer.seeds)) if answer.training else {}
             about["still_improving"] = question in self.still_improving
             for value, level in answer.levels.items():
                 setting = "" if value is None else f"{QUESTIONS[question].dial}={value}"
                 figures = {"kept": level.kept, "delay_steps": level.delay or None, "decisions": level.decisions}
+                figures |= {"points": mean_interval(level.points)} if level.ends else {}
                 rows.append(about | {"level": value, "setting": setting} | figures)
+        in_bits = self.suite == PROFILE
         columns = [
             Column("question", "question"),
             Column("setting", "level"),
-            Column("kept", "kept", "z.2f"),
+            *([] if in_bits else [Column("points", "points", ".1f")]),
+            Column("kept", "kept" if in_bits else "normalised", "z.2f"),
             Column("delay_steps", "delay in steps", ",.0f"),
             *agent_columns(rows),
         ]
         covered = "training seeds and test games" if rows[0]["training_seeds"] > 1 else "test games alone: one seed"
-        notes = [_MEANING, f"Intervals cover the {covered}.", *self._late_notes()]
-        return Table(f"The memory profile of {self.label}", columns, rows, notes)
+        notes = [_MEANING if in_bits else _COUNTED, f"Intervals cover the {covered}.", *self._late_notes()]
+        return Table(
+            f"The {'memory profile' if in_bits else f'{self.suite} levels'} of {self.label}", columns, rows, notes
+        )
+
+    def _references(self) -> dict[str, "Profile"]:
+        return profile_references() if self.suite == PROFILE else {}
 
     def _with(self, others: Iterable["Profile | str"] | None) -> list["Profile"]:
         """This profile first. A reference that has its name stays, marked as one."""
-        shipped = profile_references()
-        if isinstance(others, str | Profile):
-            others = [others]
-        found = [
-            other if isinstance(other, Profile) else shipped[checks.one_of("reference", other, shipped)]
-            for other in ([name for name in shipped if "(" not in name] if others is None else others)
-        ]
-        return [self] + [
-            Profile(f"{other.name} (reference)" if other.label == self.label else other.name, shared)
-            for other in found
-            if (shared := {question: other.answers[question] for question in self.answers if question in other.answers})
-            and other.to_json() != self.to_json()
-        ]
+        shipped, profiles = self._references(), [self]
+        if others is None:
+            others = [name for name in shipped if "(" not in name]
+        for other in [others] if isinstance(others, str | Profile) else others:
+            other = other if isinstance(other, Profile) else shipped[checks.one_of("reference", other, shipped)]
+            if other.suite != self.suite:
+                raise ValueError(f"{other.name} was scored on {other.suite}, and {self.name} on {self.suite}")
+            shared = {question: other.answers[question] for question in self.answers if question in other.answers}
+            if shared and (other.label != self.label or other.to_json() != self.to_json()):
+                profiles.append(Profile(other.name + " (reference)" * (other.label == self.label), shared, self.suite))
+        return profiles
 
     def comparison(self, others: Iterable["Profile | str"] | None = None) -> Table:
         """A row of scores for this model and for each other: profiles, or by default the shipped references' names."""
@@ -141,7 +154,8 @@ class Profile:
         for profile in self._with(others):
             answers = list(profile.answers.values())
             about = {"agent": profile.name, "label": profile.label, "training_seeds": len(answers[0].seeds)}
-            about |= about_training(whole_training([answer.training for answer in answers]), len(answers[0].seeds))
+            if trainings := [answer.training for answer in answers if answer.training]:
+                about |= about_training(whole_training(trainings), len(answers[0].seeds))
             rows.append(about | {"mean": profile.score, **profile.scores})
             notes += profile._late_notes()
         shown = [*self.answers, *["mean"] * (self.score is not None)]
@@ -155,6 +169,14 @@ class Profile:
 
         draw_profiles(path, self._with(others))
 
+    def plot_against_size(self, path: str | os.PathLike[str], others: Iterable["Profile | str"] | None = None) -> None:
+        """Write a figure of the score on `load` against the floats of state. By default it has every reference."""
+        from .figure import draw_sizes
+
+        if "load" not in self.answers:
+            raise ValueError(f"the profile of {self.name} lacks the question load")
+        draw_sizes(path, self._with(self._references() if others is None else others))
+
     def __repr__(self) -> str:
         return self.table().to_text()
 
@@ -164,10 +186,11 @@ class Profile:
                 level._asdict() | {"level": value, "by_episode": level.by_episode.round(5).tolist()}
                 for value, level in answer.levels.items()
             ]
-            return answer._asdict() | {"levels": levels, "training": answer.training._asdict()}
+            return answer._asdict() | {"levels": levels, "training": answer.training and answer.training._asdict()}
 
         answers = {question: stored(answer) for question, answer in self.answers.items()}
-        return json.dumps({"format": FORMAT, "name": self.name, "answers": answers}, separators=(",", ":")) + "\n"
+        about = {"format": FORMAT, "suite": self.suite, "name": self.name, "answers": answers}
+        return json.dumps(about, separators=(",", ":")) + "\n"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         with replacing(path) as scratch:
@@ -181,7 +204,8 @@ class Profile:
         try:
             about = json.loads(text)
             readable_version("it", about["format"], FORMAT)
-            return cls(str(about["name"]), {name: _answer(name, each) for name, each in about["answers"].items()})
+            answers = {name: _answer(name, each) for name, each in about["answers"].items()}
+            return cls(str(about["name"]), answers, str(about["suite"]))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"cannot read {str(file)!r} as a profile: {error}") from None
 
@@ -195,7 +219,7 @@ def _answer(question: str, stored: dict[str, Any]) -> Answer:
         levels[value] = Level(by_episode, **level)
     if tuple(levels) != QUESTIONS[checks.one_of("question", question, QUESTIONS)].levels:
         raise ValueError(f"it lacks levels of {question}")
-    return Answer(**stored)._replace(levels=levels, training=Training(**stored["training"]))
+    return Answer(**stored)._replace(levels=levels, training=stored["training"] and Training(**stored["training"]))
 
 
 def profile_references() -> dict[str, Profile]:

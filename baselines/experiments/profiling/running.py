@@ -17,13 +17,14 @@ from pursuit_env.game import checks
 
 from ...agents.neural.kinds import model_of
 from ...agents.neural.run_folder import RunFolder
+from ...agents.player import training_marks
 from ...evaluation.playing.jobs import play_agents
 from ...evaluation.playing.workers import Workers, open_workers
 from ...evaluation.references import TEST_SEED
 from ...training.progress import TrainingProgress
 from ...training.runs import checked_folder
-from ..suite_folder import trained_on
-from ..suites import PROFILE, Suite, scale_file
+from ..suites.folder import trained_on
+from ..suites.suite import PROFILE, Suite, scale_file
 from .kept import evaluation_of, level_of
 from .questions import QUESTIONS, Question, checked_questions
 from .results import FILE_NAME, Answer, Profile
@@ -33,7 +34,7 @@ def profile_suite(budget: float = 1) -> Suite:
     """In a campaign only a hunt's first decision is scored, so only that is taught."""
     budgets = {question.env_id: max(1, round(budget * question.steps)) for question in QUESTIONS.values()}
     settings = {question.env_id: {"later_weight": 0.0} for question in QUESTIONS.values() if question.dial}
-    return Suite(PROFILE, budgets, {}, learner="belief", settings=settings)
+    return Suite(PROFILE, budgets, learner="belief", settings=settings)
 
 
 def _late_gain(run: RunFolder, seeds: list[int], column: str) -> float:
@@ -60,7 +61,9 @@ def answer_of(
     levels = {level: level_of(results[level][0], frozen) for level in question.levels}
     gain = _late_gain(RunFolder(folder / question.env_id), seeds, "lag_2_up" if question.dial else "score")
     training = agents[0].training._replace(seconds=float(np.mean([agent.training.seconds for agent in agents])))
-    return Answer(levels, training, seeds, gain / levels[question.levels[0]].bits, share)
+    return Answer(
+        levels, training, seeds, ", ".join(training_marks(training)), gain / levels[question.levels[0]].bits, share
+    )
 
 
 @dataclass

@@ -3,17 +3,19 @@
 import math
 import os
 import zipfile
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pursuit_env.files import replacing
 from pursuit_env.game.arrays import Floats
 
-from ..agents.neural.policy_file import Training
-from ..evaluation.reports.tables import Column, Table, about, about_training, agent_columns, training_of
-from ..evaluation.statistics.intervals import Interval, t_quantile
-from ..evaluation.statistics.results import Result, estimate
+from ...agents.neural.policy_file import Training
+from ...evaluation.reports.tables import Column, Table, about, about_training, agent_columns, training_of
+from ...evaluation.statistics.intervals import Interval, t_quantile
+from ...evaluation.statistics.results import Result, estimate
 
 
 def _around(estimate: float, scores: Floats) -> Interval:
@@ -48,18 +50,24 @@ def whole_training(each: list[Training]) -> Training:
 
 
 @dataclass(frozen=True, repr=False)
-class SuiteScores:
-    suite: str
-    scale: dict[str, list[float]]  # each task's scores at 0 and at 1
-    results: dict[str, dict[str, list[Result]]]  # by agent and by task, one for each training seed
+class Scores(ABC):
+    """Some agents' scores on a suite. Its *parts* are its tasks, or its questions."""
 
+    suite: str
+    floor: str  # the agent that scores 0
+
+    @property
+    @abstractmethod
+    def _parts(self) -> dict[str, str]:
+        """Their titles."""
+
+    @abstractmethod
+    def _about(self, name: str) -> dict[str, Any]:
+        """What an agent's row holds beside its normalised scores."""
+
+    @abstractmethod
     def to_rliable(self) -> dict[str, Floats]:
-        """Each agent's normalised scores as [training seed, task], which is what rliable's functions take."""
-        low, high = np.array(list(self.scale.values())).T
-        return {
-            name: (np.array([[run.scores.mean() for run in tasks[task]] for task in self.scale]).T - low) / (high - low)
-            for name, tasks in self.results.items()
-        }
+        """Each agent's normalised scores as [training seed, part], which is what rliable's functions take."""
 
     def save_rliable(self, path: str | os.PathLike[str]) -> None:
         """An .npz of which `dict(np.load(path))` is `to_rliable()`."""
@@ -69,27 +77,53 @@ class SuiteScores:
                     np.lib.format.write_array(member, scores)
 
     def table(self) -> Table:
-        """A row for each agent. Its records also hold each task's plain score."""
-        rows = []
-        for name, scores in self.to_rliable().items():
-            tasks = self.results[name]
-            marked = about(max(tasks.values(), key=lambda runs: len(runs[0].caveat)))
-            shown = ("agent", "label", "caveat", "training_seeds", "observation", "actions")
-            row = {"suite": self.suite} | {key: marked[key] for key in shown if key in marked}
-            if len(trainings := [found for runs in tasks.values() if (found := training_of(runs))]) == len(tasks):
-                row |= about_training(whole_training(trainings), len(scores))
-            row |= aggregates(scores) | dict(zip(self.scale, scores.mean(0).tolist(), strict=True))
-            rows.append(row | {f"{task}_score": estimate("score", tasks[task]) for task in self.scale})
-        titles = {"mean": "mean", "iqm": "interquartile mean"}
-        titles |= {task: task.removeprefix("Pursuit").removesuffix("-v0") for task in self.scale}
+        """A row for each agent."""
+        rows = [
+            {"suite": self.suite, **self._about(name), **aggregates(scores)}
+            | dict(zip(self._parts, scores.mean(0).tolist(), strict=True))
+            for name, scores in self.to_rliable().items()
+        ]
+        titles = {"mean": "mean", "iqm": "interquartile mean"} | self._parts
         columns = [Column("label", "agent"), *(Column(key, title, "z.2f") for key, title in titles.items())]
         columns += agent_columns(rows)
-        notes = ["Memoryless PPO scores 0 and lookahead 1. Intervals are over training seeds."]
+        notes = [f"On the frozen scale, {self.floor} scored 0 and lookahead 1. Intervals are over training seeds."]
         if any("training" in row for row in rows):
             notes.append("Steps are summed over the tasks, and sizes are the largest.")
         if any(row["training_seeds"] == 1 for row in rows):
             notes.append("One seed, or none, gives no interval.")
         return Table(f"{self.suite}: normalised scores on the test set", columns, rows, notes)
 
+    def tables(self) -> list[Table]:
+        return [self.table()]
+
     def __repr__(self) -> str:
         return self.table().to_text()
+
+
+@dataclass(frozen=True, repr=False)
+class SuiteScores(Scores):
+    """The scores on `memory-v0`. The records of its table also hold each task's plain score."""
+
+    scale: dict[str, list[float]]  # each task's scores at 0 and at 1
+    results: dict[str, dict[str, list[Result]]]  # by agent and by task, one for each training seed
+
+    @property
+    def _parts(self) -> dict[str, str]:
+        return {task: task.removeprefix("Pursuit").removesuffix("-v0") for task in self.scale}
+
+    def to_rliable(self) -> dict[str, Floats]:
+        """Each agent's normalised scores as [training seed, task], which is what rliable's functions take."""
+        low, high = np.array(list(self.scale.values())).T
+        return {
+            name: (np.array([[run.scores.mean() for run in tasks[task]] for task in self.scale]).T - low) / (high - low)
+            for name, tasks in self.results.items()
+        }
+
+    def _about(self, name: str) -> dict[str, Any]:
+        tasks = self.results[name]
+        marked = about(max(tasks.values(), key=lambda runs: len(runs[0].caveat)))
+        shown = ("agent", "label", "caveat", "training_seeds", "observation", "actions")
+        row = {key: marked[key] for key in shown if key in marked}
+        if len(trainings := [found for runs in tasks.values() if (found := training_of(runs))]) == len(tasks):
+            row |= about_training(whole_training(trainings), row["training_seeds"])
+        return row | {f"{task}_score": estimate("score", tasks[task]) for task in self.scale}

@@ -8,11 +8,11 @@ from pursuit_env.files import read_text, readable_version, replacing
 from pursuit_env.game import checks
 from pursuit_env.tasks import task_rules
 
-from ..agents.neural.agent import trained_agent
-from ..agents.neural.kinds import ALL_KINDS, learner_of, policy_name
-from ..agents.neural.run_folder import RunFolder
-from ..training.config import chosen_model, is_same_class
-from ..training.folders import checked_seeds
+from ...agents.neural.agent import trained_agent
+from ...agents.neural.kinds import ALL_KINDS, learner_of, policy_name
+from ...agents.neural.run_folder import RunFolder
+from ...training.config import chosen_model, is_same_class
+from ...training.folders import checked_seeds
 
 FORMAT = 2
 SUITE_NAME = "suite.json"
@@ -30,7 +30,7 @@ class SuiteTraining(NamedTuple):
         return policy_name(self.model["agent"], self.model["memory"])
 
     def _whereabouts(self) -> Any:
-        from ..agents.neural.classes import Whereabouts
+        from ...agents.neural.classes import Whereabouts
 
         return Whereabouts(self.model["memory"], self.model["source"])
 
@@ -67,7 +67,7 @@ class SuiteTraining(NamedTuple):
     def _with_its_class(self, folder: Path, given: Any) -> dict[str, Any]:
         if not self.model["memory"]:
             return self.model
-        from ..agents.neural.classes import found_again
+        from ...agents.neural.classes import found_again
 
         moved = given if is_same_class(given, self.model["memory"]) else None
         found = found_again(self._whereabouts(), RunFolder(folder), moved)
@@ -78,7 +78,7 @@ class SuiteTraining(NamedTuple):
 
     def write(self, folder: Path) -> None:
         if self.model["source"]:
-            from ..agents.neural.classes import keep_copy
+            from ...agents.neural.classes import keep_copy
 
             keep_copy(self._whereabouts(), RunFolder(folder))
         with replacing(folder / SUITE_NAME) as scratch:

@@ -1,23 +1,24 @@
-"""The leaderboard: every agent on the test set of every task."""
+"""Playing every agent on the test set of every task."""
 
 import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..agents.base import UnfitError
-from ..agents.neural.kinds import KINDS, has_memory_model, learner_of
-from ..agents.registry import AGENTS
-from ..agents.spec_text import split_options
-from ..evaluation.playing.jobs import Evaluation, check_results_fit, play_agents
-from ..evaluation.playing.store import open_store
-from ..evaluation.playing.workers import Workers
-from ..evaluation.references import Reference
-from ..evaluation.statistics.results import estimate
-from .benchmark import STORE_NAME
-from .shipped_seeds import every_seed, stored
+from ...agents.base import UnfitError
+from ...agents.neural.kinds import KINDS, has_memory_model, learner_of
+from ...agents.registry import AGENTS
+from ...agents.spec_text import split_options
+from ...evaluation.playing.jobs import Evaluation, check_results_fit, play_agents
+from ...evaluation.playing.store import open_store
+from ...evaluation.playing.workers import Workers
+from ...evaluation.references import Reference
+from ...evaluation.statistics.results import estimate
+from ..benchmark import PLANNER, REFERENCE, STORE_NAME
+from ..shipped_seeds import every_seed, stored
 
 CONTROL = "ppo-stateless"  # it has the inputs and the trainer of the memory models
+LEVELS = (PLANNER, "reflex", REFERENCE)  # the classical agents that pictures and suites show
 SLOW_AGENTS = {"pomcp": 5}  # each plays one in so many of the games
 
 

@@ -1,62 +1,62 @@
-"""A suite: several tasks with fixed budgets, and one number for an agent on all of them."""
+"""Training a model on a suite, and playing its tests."""
 
-import json
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pursuit_env.game import checks
 
-from ..agents.loader import name_of, resolved
-from ..agents.neural.kinds import KINDS
-from ..agents.neural.run_folder import RunFolder
-from ..agents.player import Player, check_one_model
-from ..evaluation.playing.jobs import Evaluation, play_agents
-from ..evaluation.playing.store import open_store
-from ..evaluation.playing.workers import Workers, open_workers
-from ..evaluation.protocol import evaluations_of
-from ..evaluation.references import GAMES, TEST_SEED, references
-from ..evaluation.statistics.results import Result
-from ..training.config import stored_form
-from ..training.folders import checked_seeds, locked, new_folder
-from ..training.runs import checked_folder, planned, train
-from .benchmark import STORE_NAME
-from .suite_folder import SuiteTraining, trained_on
-from .suite_scores import SuiteScores
+from ...agents.loader import name_of, resolved
+from ...agents.neural.kinds import KINDS
+from ...agents.neural.run_folder import RunFolder
+from ...agents.neural.shipped import shipped_name, spec_of
+from ...agents.player import Player, check_one_model
+from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation, play_agents
+from ...evaluation.playing.store import open_store
+from ...evaluation.playing.workers import Workers, open_workers
+from ...evaluation.protocol import evaluations_of
+from ...evaluation.references import GAMES, TEST_SEED, references
+from ...evaluation.statistics.results import Result
+from ...training.config import stored_form
+from ...training.folders import checked_seeds, locked, new_folder
+from ...training.runs import checked_folder, planned, train
+from ..benchmark import STORE_NAME
+from .folder import SuiteTraining, trained_on
+from .scores import Scores, SuiteScores
 
 SEEDS = [1, 2, 3]
-FLOOR, CEILING = "ppo", "lookahead"
-# Each task's budget of steps for a seed. A suite never changes: other tasks, budgets or references get another name.
-BUDGETS = {
-    "memory-v0": {
-        "PursuitNoisy-v0": 3_000_000,
-        "PursuitMurky-v0": 4_000_000,
-        "PursuitIslands-v0": 5_000_000,
-        "PursuitCampaign2-v0": 8_000_000,
-        "PursuitCampaign4-v0": 8_000_000,
-    }
-}
 PROFILE = "profile-v0"  # the suite that `profiling` trains
 _CHOICES = ("memory_options", "critic", "auxiliary", "settings", "tune", "init")
 
 
 def scale_file(name: str) -> Path:
-    """It holds the mean test scores of FLOOR and CEILING on each task, as they were when the suite was frozen."""
-    return Path(__file__).with_name(f"suite-{name}.json")
+    """It holds the test scores that count as 0 and as 1, as they were when the suite was frozen."""
+    return Path(__file__).with_name(f"{name}.json")
+
+
+class Test(NamedTuple):
+    env_id: str
+    options: dict[str, Any]  # in which its games differ from those of training
+    games: int
 
 
 @dataclass(frozen=True)
 class Suite:
-    """`baselines.suite` gives one. `scale` has each task's scores at 0 and at 1."""
+    """`baselines.suite` gives one. `budgets` has each task's steps, and `scale` its scores at 0 and at 1."""
 
     name: str
     budgets: dict[str, int]
-    scale: dict[str, list[float]]
+    scale: dict[str, list[float]] = field(default_factory=dict)
     games: int = GAMES
+    floor: str = "ppo-stateless"  # the agent that scores 0
     learner: str | None = None  # None leaves it to the caller
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # by task, under the caller's
+
+    @property
+    def tests(self) -> dict[str, Test]:
+        return {env_id: Test(env_id, {}, self.games) for env_id in self.budgets}
 
     def train(
         self,
@@ -126,8 +126,8 @@ class Suite:
         workers: int | str | Workers = 1,
         cache: str | os.PathLike[str] | None = None,
         progress: Callable[[int], Any] | None = None,
-    ) -> SuiteScores:
-        """Score agents on each task's test set.
+    ) -> Any:
+        """Score agents on the test set. The scores have a `table()` and a `to_rliable()`.
 
         An agent is a folder from `train`, a shipped policy's name, which stands for all its training seeds, or any
         other spec that plays every task. `cache` is a folder that keeps finished games.
@@ -140,22 +140,36 @@ class Suite:
         to_play: dict[tuple[str, str], list[Evaluation]] = {}
         for name, spec in named.items():
             if not results[name]:
-                to_play |= {(name, env_id): each for env_id, each in self._evaluations(name, spec).items()}
+                to_play |= {(name, key): each for key, each in self._evaluations(name, spec).items()}
         with open_workers(workers) as pool, open_store(Path(cache, STORE_NAME) if cache else None) as store:
-            for (name, env_id), runs in play_agents(to_play, pool, store, progress):
-                results[name][env_id] = runs
-        return SuiteScores(self.name, self.scale, results)
+            for (name, key), runs in play_agents(to_play, pool, store, progress):
+                self._keep(results[name], key, runs)
+        return self._scores(results)
+
+    def _keep(self, kept: dict[str, Any], key: str, runs: list[Result]) -> None:
+        kept[key] = runs
+
+    def _scores(self, kept: dict[str, dict[str, Any]]) -> Scores:
+        return SuiteScores(self.name, self.floor, self.scale, kept)
 
     def files_of(self, specs: Iterable[str]) -> list[Path]:
         """Those that these agents are read from, which no output may replace."""
         played = [self._evaluations(spec, spec) for spec in specs if not self._stored(spec, spec)]
         return [file for tasks in played for each in tasks.values() for one in each for file in one.player.files]
 
-    def _stored(self, name: str, spec: Any) -> dict[str, list[Result]]:
-        if not isinstance(spec, str) or resolved(spec)[0] not in KINDS:
+    def _shipped(self, name: str) -> tuple[dict[str, Any], list[str]]:
+        """What is stored of a shipped policy, and the parts that are missing."""
+        found = {env_id: references(env_id, self.games).get(spec_of(name), []) for env_id in self.budgets}
+        return found, [env_id for env_id, runs in found.items() if len(runs) < len(SEEDS)]
+
+    def _stored(self, name: str, spec: Any) -> dict[str, Any]:
+        kind, options = resolved(spec) if isinstance(spec, str) else (None, {})
+        if kind not in KINDS:
             return {}
-        found = {env_id: references(env_id, self.games).get(name, []) for env_id in self.budgets}
-        if missing := [env_id for env_id, runs in found.items() if len(runs) < len(SEEDS)]:
+        if others := options.keys() - {"auxiliary", "pretrained"}:
+            raise ValueError(f"a shipped policy's results on a suite are stored, so it takes no option {min(others)}")
+        found, missing = self._shipped(shipped_name(kind, **options))
+        if missing:
             raise ValueError(
                 f"{name} lacks shipped results of three seeds on {', '.join(missing)}, so it has no score: "
                 f"train it with `pursuit train --suite {self.name}`"
@@ -186,8 +200,8 @@ class Suite:
             if isinstance(place, str) and RunFolder(folder).holds_a_run:
                 raise ValueError(f"{name!r} is a run on one task: {advice}")
             return {
-                task: evaluations_of(place, task, self.games, TEST_SEED, {}, options, name=name)
-                for task in self.budgets
+                key: evaluations_of(place, env_id, games, TEST_SEED, changes, options, name=name)
+                for key, (env_id, changes, games) in self.tests.items()
             }
         if training.suite != self.name:
             raise ValueError(f"{name!r} was trained on {training.suite}: {advice}")
@@ -195,15 +209,23 @@ class Suite:
         check_one_model(
             [(str(folder / task), _model_of(one.player), None) for task, each in evaluations.items() for one in each]
         )
-        return evaluations
+        return {
+            key: _transferred(folder, evaluations[test.env_id], test, options)
+            if test.options
+            else evaluations[test.env_id]
+            for key, test in self.tests.items()
+        }
+
+
+def _transferred(folder: Path, plain: list[Evaluation], test: Test, options: dict[str, Any]) -> list[Evaluation]:
+    """A run's evaluations at another setting of the dials. The suite asks for that, so it earns no warning."""
+    (env_id, changes, games), name = test, plain[0].player.name
+    moved = evaluations_of(folder / env_id, env_id, games, TEST_SEED, changes, options | {"transfer": True}, name=name)
+    for each, before in zip(moved, plain, strict=True):
+        each.player.model.caveat = before.player.model.caveat
+    return [replace(each, episodes_a_job=CAMPAIGNS_A_JOB) for each in moved]
 
 
 def _model_of(player: Player) -> tuple[str, ...]:
     """What must be the same on every task. The number of parameters is not, since the inputs differ."""
     return *player.kind, str(player.model.policy.weights["layers.0.bias"].shape)
-
-
-def suite(name: str = "memory-v0") -> Suite:
-    """A suite, with `train` and `evaluate`."""
-    budgets = BUDGETS[checks.one_of("suite", name, BUDGETS)]
-    return Suite(name, dict(budgets), json.loads(scale_file(name).read_bytes())["scale"])

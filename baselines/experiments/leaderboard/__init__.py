@@ -1,0 +1,1 @@
+"""The leaderboard: every agent on every task, and the shipped profiles."""

@@ -1,0 +1,62 @@
+"""The leaderboard's pictures. Each function writes one beside the page, and gives the link to it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from pursuit_env.game.arrays import Floats
+from pursuit_env.tasks import task_rules
+
+from ...agents.neural.kinds import KINDS
+from ...agents.registry import AGENTS
+from ...evaluation.references import Reference
+from ...evaluation.reports.forgetting import draw_forgetting, forgetting_curve
+from ...evaluation.reports.plots import panels
+from ...training.curves import draw_curves
+from ..benchmark import PLANNER, REFERENCE
+from .board import LEVELS, Board
+
+Rows = dict[str, Reference]
+
+
+def picture(page: Path, name: str, write: Callable[[Path], Any]) -> str:
+    link = f"images/{page.stem}-{name}.png"
+    (page.parent / "images").mkdir(exist_ok=True)
+    write(page.parent / link)
+    return link
+
+
+def _by_task(page: Path, name: str, board: Board, draw: Callable[[Any, str, Rows], None]) -> str | None:
+    def write(path: Path) -> None:
+        with panels(path, len(board)) as every_axes:
+            for axes, (env_id, rows) in zip(every_axes, board.items(), strict=True):
+                draw(axes, env_id, rows)
+
+    return picture(page, name, write) if board else None
+
+
+def _learning_curves(rows: Rows) -> dict[str, list[Floats]]:
+    """Those that are scores. A learned filter's is in bits."""
+    learners = {spec: row.runs[0].training.learner for spec, row in rows.items() if row.runs[0].training}
+    return {spec: row.curves for spec, row in rows.items() if row.curves and learners.get(spec) != "belief"}
+
+
+def learning_picture(page: Path, board: Board) -> str | None:
+    def draw(axes: Any, env_id: str, rows: Rows) -> None:
+        levels = {name: rows[name].runs[0].score.mean for name in LEVELS if name in rows}
+        draw_curves(axes, env_id, _learning_curves(rows), levels)
+
+    return _by_task(page, "curves", {env_id: rows for env_id, rows in board.items() if _learning_curves(rows)}, draw)
+
+
+def _forgetting_specs(rows: Rows) -> list[str]:
+    return [spec for spec in rows if spec in (PLANNER, REFERENCE, *KINDS) or spec not in AGENTS]
+
+
+def forgetting_picture(page: Path, board: Board) -> str | None:
+    def draw(axes: Any, _: str, rows: Rows) -> None:
+        curves = {spec: forgetting_curve([rows[spec].runs]).rows for spec in _forgetting_specs(rows)}
+        draw_forgetting(axes, [[row | {"label": spec} for row in curve] for spec, curve in curves.items()])
+
+    drawn = {env_id: rows for env_id, rows in board.items() if task_rules(env_id).hunts and _forgetting_specs(rows)}
+    return _by_task(page, "forgetting", drawn, draw)

@@ -1,0 +1,81 @@
+"""memory-v1: the profile's levels, scored in points."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import baselines
+from baselines.cli import main
+from baselines.evaluation.statistics.results import estimate
+from baselines.experiments.profiling.questions import QUESTIONS
+from baselines.experiments.suites.levels import LevelSuite
+from baselines.experiments.suites.named import SUITES
+
+NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
+
+
+@pytest.fixture
+def small(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(QUESTIONS, "delay", QUESTIONS["delay"]._replace(levels=(1, 4)))
+    scale = {"tracking": [50, 100], "delay 1": [100, 200], "delay 4": [120, 170]}
+    made = LevelSuite("memory-v1", {NOISY: 64, TWO: 64}, scale, games=50, share=0.01)
+    for command in "train", "suite":
+        monkeypatch.setattr(f"baselines.cli.{command}.suite", lambda name: made)
+    return made
+
+
+def test_it_has_the_profiles_tasks_and_levels():
+    tests = SUITES["memory-v1"].tests
+    assert [(test.env_id, test.options) for test in tests.values()] == [
+        (question.env_id, question.test_options(level)) for question in QUESTIONS.values() for level in question.levels
+    ]
+    assert list(SUITES["memory-v1"].budgets.values()) == [3e6, 8e6, 6e6, 6e6]
+
+
+def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small):
+    scores, points = small.evaluate(["cpfams", "cpfams(recall=0)"]), []
+    for streak in 1, 4:
+        options = {"games": 6 * 64, "env_options": {"streak": streak, "hunts": 64}}
+        ours, theirs = (baselines.evaluate(spec, TWO, **options) for spec in scores.profiles)
+        points.append(ours.scores[ours.lags >= 2].mean())
+        gap = estimate("score", ours, theirs, where=ours.lags >= 2)
+        assert scores.compare("cpfams", "cpfams(recall=0)")["delay"][streak] == pytest.approx(gap)
+        assert gap.low > 40
+    tracking = (baselines.evaluate("cpfams", NOISY, games=50).score.mean - 50) / 50
+    delay = np.mean([(points[0] - 100) / 100, (points[1] - 120) / 50])
+    np.testing.assert_allclose(scores.to_rliable()["cpfams"], [[tracking, delay]])
+    assert scores.to_rliable()["cpfams(recall=0)"][0, 1] < 0  # unlike a share kept, it is not clipped
+    assert [row["points"] for row in scores.profiles["cpfams"].table().to_records()][1:] == pytest.approx(points)
+
+
+def test_a_run_is_trained_scored_at_each_level_and_drawn(small, tmp_path, capsys):
+    tiny = ["--set=n_envs=4", "--set=n_steps=8", "--seeds=1,2", "--suite=memory-v1"]
+    assert main(["train", "--memory=gru", "--learner=belief", "--out=taught", *tiny]) == 0
+    assert main(["train", "--memory=gru", "--init=taught", "--out=mine", *tiny]) == 0
+    capsys.readouterr()
+    words = ["benchmark", "--suite=memory-v1", "--agents=mine,oracle"]
+    assert main([*words, "--format=json", "--plot=levels.pdf", "--rliable=scores.npz"]) == 0
+    mine, oracle, *levels = json.loads(capsys.readouterr().out)
+    assert (mine["label"], mine["training"], oracle["label"]) == ("mine (pretrained)", "2 × 256", "oracle (cheats)")
+    assert [(row["agent"], row["level"]) for row in levels][:3] == [("mine", None), ("mine", 1), ("mine", 4)]
+    assert np.load("scores.npz")["mine"].shape == (2, 2)
+    assert (tmp_path / "levels.pdf").read_bytes().startswith(b"%PDF")
+    assert main([*words, "--csv=games.csv"]) == 2
+    assert "leave out --csv" in capsys.readouterr().err
+
+
+def test_a_shipped_name_reads_its_stored_levels(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("baselines.experiments.suites.levels.SHIPPED", tmp_path)
+    (file := small.reference_file("ppo-delta+pretrained")).parent.mkdir()
+    played = small.evaluate("cpfams")
+    replace(played.profiles["cpfams"], answers={"delay": played.profiles["cpfams"].answers["delay"]}).save(file)
+    assert small.references() == []
+    with pytest.raises(ValueError, match="lacks shipped results of three seeds on tracking"):
+        small.evaluate("ppo-delta(pretrained=true)")
+    played.profiles["cpfams"].save(file)
+    assert small.references() == ["ppo-delta(pretrained=true)"]
+    (stored,) = small.evaluate("ppo-delta(pretrained=True)").to_rliable().values()
+    np.testing.assert_allclose(stored, played.to_rliable()["cpfams"], atol=1e-5)
