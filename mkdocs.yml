@@ -21,7 +21,8 @@ plugins:
             filters: ["!^_"]
             merge_init_into_class: true
             docstring_options: { warn_missing_types: false }
-hooks: [scripts/manual_examples.py]
+extra_css: [tables.css]
+hooks: [scripts/manual_hooks.py]
 markdown_extensions: [pymdownx.details, pymdownx.highlight, pymdownx.superfences, { toc: { permalink: true } }]
 validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
 not_in_nav: /examples/**
@@ -29,10 +30,12 @@ nav:
   - Home: index.md
   - Leaderboard: leaderboard.md
   - Guide:
+      - guide/game.md
       - guide/first-policy.md
-      - guide/memory-model.md
       - guide/campaign.md
+      - guide/memory-model.md
       - guide/profile.md
+      - guide/ppo.md
       - guide/own-planner.md
       - guide/probing.md
       - guide/cluster.md
@@ -68,6 +71,7 @@ nav:
       - reference/glossary.md
       - reference/architecture.md
   - Studies:
+      - studies/profiles.md
       - studies/memories.md
       - studies/thesis.md
       - studies/perceptron.md

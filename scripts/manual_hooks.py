@@ -1,4 +1,4 @@
-"""A hook for MkDocs. A page links to a file in examples/, and the built site gets a page with that file's code."""
+"""Hooks for MkDocs. The built site gets a page for each file in examples/, and no interval breaks across lines."""
 
 import re
 from pathlib import Path
@@ -18,3 +18,8 @@ def on_files(files: Any, config: Any) -> None:
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
     return re.sub(r"\]\(\.\./((?:\.\./)*examples/[\w/]+\.(?:py|yml))\)", r"](\1.md)", markdown)
+
+
+def on_page_content(html: str, **_: Any) -> str:
+    number = r"[+−-]?[\d,]+(?:\.\d+)?"
+    return re.sub(rf"(?<=[> ]){number} \[{number}, {number}\]", r'<span class="interval">\g<0></span>', html)

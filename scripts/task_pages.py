@@ -9,7 +9,6 @@ import gymnasium as gym
 from PIL import Image
 
 from pursuit_env.files import replacing
-from pursuit_env.observations import OBSERVATIONS
 from pursuit_env.tasks import TASKS
 
 FOLDER = Path(__file__).parents[1] / "docs/reference/tasks"
@@ -38,23 +37,16 @@ DESCRIPTIONS = {
 }
 
 
-def _space(env_id: str, kind: str) -> str:
-    try:
-        space = gym.make(env_id, observation=kind).observation_space
-    except ValueError:
-        return "none: there is no exact belief"
-    if isinstance(space, gym.spaces.MultiDiscrete):
-        return (
-            f"`MultiDiscrete({space.nvec.tolist()})`" if len(space) < 20 else f"`MultiDiscrete` of {len(space)} entries"
-        )
-    return f"float32 `Box` of shape `{space.shape}`"
+def _space(space: gym.Space) -> str:
+    assert isinstance(space, gym.spaces.MultiDiscrete)
+    return f"`MultiDiscrete({space.nvec.tolist()})`" if len(space) < 20 else f"`MultiDiscrete` of {len(space)} entries"
 
 
 def page(env_id: str) -> str:
     env = gym.make(env_id)
     rules = env.unwrapped.rules
     options = ", ".join(f"{name}={value!r}" for name, value in TASKS[env_id].items()).replace("'", '"')
-    spaces = "\n".join(f'| `"{kind}"` | {_space(env_id, kind)} |' for kind in OBSERVATIONS)
+    width = gym.make(env_id, observation="features").observation_space.shape[0]
     more = ", then the boat and any report" * bool(rules.boats) + ", then the map" * rules.generated
     sea = "A generated" if rules.generated else "The"
     attacker = "on the first water cell" if rules.start == "corner" else "anywhere on the water"
@@ -76,7 +68,7 @@ def page(env_id: str) -> str:
 | --- | --- |
 | import | `gymnasium.make("pursuit_env:{env_id}")` |
 | action space | `{env.action_space}` |
-| observation space | {_space(env_id, "sensors")} |
+| observation space | {_space(env.observation_space)} |
 | scores | [the leaderboard](../../leaderboard.md{section}) |
 
 ## Action space
@@ -88,11 +80,7 @@ runs there blind, and then takes one reading. `actions="offset"` gives
 ## Observation space
 
 By default it holds the attacker's row and column, the reading and the pool{more}.
-[The other kinds](../environment.md#observations) are:
-
-| `observation=` | space |
-| --- | --- |
-{spaces}
+`observation="features"` gives {width} floats instead, and there are [other kinds](../environment.md#observations).
 
 ## Rewards
 

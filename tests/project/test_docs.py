@@ -21,7 +21,7 @@ def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     registered, names = set(gym.registry), {"__name__": "page"}
-    for block in re.findall(r"```python\n(.*?)```", TEXTS[name], re.DOTALL):
+    for block in re.findall(r"```python.*?\n(.*?)```", TEXTS[name], re.DOTALL):
         exec(compile(block, name, "exec"), names)
     for env_id in set(gym.registry) - registered:
         del gym.registry[env_id]
@@ -57,23 +57,21 @@ def test_each_tasks_page_is_up_to_date():
     assert [env_id for env_id in TASKS if TEXTS[f"{env_id}.md"] != page(env_id)] == []
 
 
-def test_the_readmes_scores_are_the_leaderboards():
-    header, _, *rows = (
-        [cell.strip(" `") for cell in line.strip("|").split("|")]
-        for line in re.search(r"^\| task \|.*?\n\n", TEXTS["README.md"], re.MULTILINE | re.DOTALL)[0]
-        .strip()
-        .splitlines()
-    )
-    sections = dict(re.findall(r"^## (\S+)\n(.*?)(?=^## )", TEXTS["leaderboard.md"], re.MULTILINE | re.DOTALL))
+def test_the_readmes_figures_are_the_leaderboards():
+    table = re.search(r"^\| agent \|.*?\n\n", TEXTS["README.md"], re.MULTILINE | re.DOTALL)[0]
+    header, _, *rows = ([cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.strip().split("\n"))
+    sections = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##)", TEXTS["leaderboard.md"], re.MULTILINE | re.DOTALL))
     assert len(rows) > 3
-    for env_id, *cells in rows:
+    for column, env_id in list(enumerate(header))[2:]:
         scores = dict(re.findall(r"^\| `(\S+)`[^|]*\| ([\d.]+) ", sections[env_id], re.MULTILINE))
-        for title, cell in zip(header[1:], cells, strict=True):
-            if gap := re.search(r"[+-][\d.]+ \[.*\]", cell):
-                assert re.search(rf"^\| `{env_id}` \|.* {re.escape(gap[0])} ", TEXTS["leaderboard.md"], re.MULTILINE)
-            elif cell:
-                agent = re.search(r"`([\w-]+)", f"{cell} `{title}" if "`" in cell else f"`{title}")[1]
-                assert cell.split()[0] == scores[agent], (env_id, agent)
+        assert [row[column] for row in rows] == [scores.get(row[0], "") for row in rows], env_id
+    prose = re.sub(r"```.*?```|Python 3\.\d+", "", TEXTS["README.md"].replace(table, ""), flags=re.DOTALL)
+    assert re.findall(r"\d+\.\d+", prose) == []  # a figure outside the table would need a check of its own
+
+
+def test_the_manual_stays_short():
+    pages = [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/*/*.md")]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in pages) <= 36_000
 
 
 def test_the_version_is_the_one_to_cite():

@@ -15,7 +15,6 @@ from pursuit_env.game.leg import OUTCOMES
 from pursuit_env.game.random_streams import seed_series
 from pursuit_env.observations import checked_kinds, holds_belief
 from pursuit_env.vector import env_bytes
-from pursuit_env.version import __version__
 
 from ...agents.fleets.base import Fleet
 from ...agents.player import Player, check_one_model, options_of
@@ -29,6 +28,7 @@ MAX_GAMES = 100_000_000
 CAMPAIGNS_A_JOB = 64  # for very long ones, which are slow in a small batch
 _KEPT_BYTES, _WORKING_BYTES = 76, 40  # for each hunt of a result, and while one result is made or summed up
 Name = TypeVar("Name")
+_GAMES_SINCE = "0.2.0"  # the last release that changed any agent's games. Those kept by an earlier one are played again
 _JOB_BYTES = 128 << 20
 _OUTCOME_NAMES = np.array([name or "" for name in OUTCOMES])
 
@@ -105,7 +105,7 @@ class Evaluation:
         """
         player, seeds, watcher = self.job(0)
         trial = play(player, seeds[: min(100, max(5, self.games // 100)) // self.hunts_each or 1], watcher)
-        decisive = __version__, options_of(player.rules), player.interface, player.identity, player.wipe_every
+        decisive = _GAMES_SINCE, options_of(player.rules), player.interface, player.identity, player.wipe_every
         found = trial.hunts.tolist(), sorted(trial.watched or ())
         return hashlib.sha256(repr((decisive, self.episodes, self.job_size, self.seed, found)).encode()).hexdigest()
 

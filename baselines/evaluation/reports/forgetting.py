@@ -110,7 +110,7 @@ def forgetting_curve(
         Column("score", "mean score", ".1f"),
     ]
     if ceiling:
-        columns += [Column("reference_score", ceiling[0].label, ".1f"), Column("recalled", "recalled %", ".0f", 100)]
+        columns += [Column("reference_score", ceiling[0].label, ".1f"), Column("recalled", "recalled %", "z.0f", 100)]
     if plot is not None:
         with figure(plot) as (axes,):
             draw_forgetting(axes, curves)

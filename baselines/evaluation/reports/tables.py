@@ -17,6 +17,7 @@ from ..statistics.results import Result, Results, check_same_hunts, estimate, hu
 from .text import aligned, as_latex, as_markdown, markdown, one_line, plain_value
 
 FORMATS = ("text", "markdown", "latex", "json")
+_LETTERS_A_LINE = 85  # of an article's page, in LaTeX's footnote size
 
 
 class Column(NamedTuple):
@@ -94,10 +95,12 @@ class Table:
             r"\end{tabular}",
         ]
         caption = rf"\caption{{{as_latex(self._method())}}}"
+        letters = sum(max(map(len, column)) for column in compress(zip(*self._cells(str), strict=True), shown))
+        size, gap = ("footnotesize", 4) if letters <= _LETTERS_A_LINE else ("scriptsize", 2)
         return "\n".join(
             [
                 r"\begin{table}",
-                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+                rf"\centering\{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
                 caption,
                 *tabular,
                 r"\end{table}",
