@@ -76,8 +76,9 @@ def test_a_stored_suite_resumes_and_is_scored(released):
     assert small.evaluate(["suite"]).to_rliable()["suite"][0, 0] == pytest.approx((1907 / 500 - 10) / 40)
 
 
-def test_a_stored_sweep_resumes_to_the_same_figures(released, tmp_path):
+def test_a_stored_sweep_resumes_to_the_same_figures(released, tmp_path, monkeypatch):
     before = rows_of("boats.csv")
+    monkeypatch.delattr("baselines.evaluation.playing.store.Store.put")  # so no game can be played again
     assert main(["sweep", "boats.toml"]) == 0
     assert_same_figures(rows_of("boats.csv"), before)
     assert not list(tmp_path.rglob("*.saved-*"))
