@@ -8,7 +8,7 @@ from .plots import COLOURS
 
 _OWN = {
     **dict(zip(("ppo", "lstm", "belief", "stack", "gru", "mingru", "lookahead", "cpfams"), COLOURS, strict=True)),
-    **{"transformer": "#882255", "stateless": "#661100", "lru": "#999933", "delta": "#332288"},
+    **{"transformer": "#882255", "stateless": "#44596B", "lru": "#999933", "delta": "#332288"},
     **{"delta(pretrained=true)": "#9467E8", "mingru(auxiliary=state)": "#88CCAA"},
 }
 _SPARE = ("#E6194B", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#8C564B", "#6699CC", "#555555")
