@@ -161,9 +161,10 @@ def test_the_callback_that_accelerators_take_plays_the_same_games(monkeypatch):
     check_against_gymnasium("Pursuit-v0", observation=("sensors", "features"))
 
 
-def test_it_works_with_64_bit_numbers():
-    with jax.enable_x64():
-        check_against_gymnasium("Pursuit-v0")
+def test_it_works_with_64_bit_numbers(request):
+    jax.config.update("jax_enable_x64", True)
+    request.addfinalizer(lambda: jax.config.update("jax_enable_x64", False))
+    check_against_gymnasium("Pursuit-v0")
 
 
 def test_the_missing_extra_is_named():

@@ -16,7 +16,7 @@ from baselines.agents.importing import source_files
 from baselines.agents.neural.policy_file import read_policy
 from baselines.agents.spec_text import key_values, path_spec, split_options, split_specs
 from baselines.cli import main
-from baselines.experiments import leaderboard
+from baselines.experiments.leaderboard import board
 from baselines.experiments.suites.suite import Suite
 
 NOISY, TWO = "PursuitNoisy-v0", "PursuitCampaign2-v0"
@@ -175,14 +175,14 @@ def test_a_suites_folder_takes_options():
 
 def test_a_users_run_is_in_the_leaderboards_gap_and_curves(monkeypatch):
     write_run("mine", 1000, 1000)
-    stand_in = leaderboard.stored(NOISY, 20)["ppo"]
-    monkeypatch.setattr(leaderboard, "stored", lambda *_: {"ppo-stateless": stand_in})
+    stand_in = board.stored(NOISY, 20)["ppo"]
+    monkeypatch.setattr(board, "stored", lambda *_: {"ppo-stateless": stand_in})
     drawn = {}
-    monkeypatch.setattr("baselines.experiments.leaderboard_page.draw_curves", lambda *given: drawn.update(given[2]))
+    monkeypatch.setattr("baselines.experiments.leaderboard.pictures.draw_curves", lambda *given: drawn.update(given[2]))
     assert main(["leaderboard", f"--envs={NOISY}", "--agents=mine", "--games=20", "--out=board.md"]) == 0
     page = Path("board.md").read_text(encoding="utf-8")
     gap = baselines.compare(baselines.evaluate("mine", NOISY, games=20), stand_in.runs).score
-    assert "| task | `ppo-stateless` | mine minus that |" in page
+    assert "| task | `ppo-stateless` | mine |" in page
     assert f"| {gap:+.1f} (1,000 steps, not {stand_in.steps:,}) |" in page
     assert len(drawn["mine"]) == 2
 

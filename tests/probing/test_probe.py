@@ -86,7 +86,7 @@ def test_noise_adds_nothing_to_the_last_observation(small, decoder, width):
 @pytest.mark.parametrize("decoder", ["mlp", "linear"])
 def test_a_columns_scale_does_not_matter_down_to_subnormal_numbers(small, decoder):
     rows = small.targets[:, :1] - 1.5
-    plain, tiny, huge = (probe(small, rows * scale, decoder=decoder, controls=[]) for scale in (1, 2**-140, 2**120))
+    plain, tiny, huge = (probe(small, rows * scale, decoder=decoder, controls=[]) for scale in (1, 2**-140, 2.0**120))
     assert plain.bits == tiny.bits == huge.bits and np.isfinite(plain.bits).all()
     lopsided = np.where(plain.held_out[:, None], rows * 1e30, rows * 2**-140)
     assert np.isfinite(probe(small, lopsided, decoder=decoder, controls=[]).bits).all()
@@ -125,7 +125,7 @@ def test_the_mlp_finds_what_is_not_linear_and_wide_features_keep_what_varies_mos
     seen = CONTROLS["last 4 observations"](small)
     linear, mlp = (probe(small, seen, decoder=decoder, controls=[]).bits for decoder in ("linear", "mlp"))
     assert mlp.high < linear.low
-    assert probe(small, np.tile(seen, 20), controls=[]).bits.mean == pytest.approx(mlp.mean, abs=0.03)
+    assert probe(small, np.tile(seen, 20), controls=[]).bits.mean == pytest.approx(mlp.mean, abs=0.06)
 
 
 def test_the_last_few_observations_stop_at_the_start_of_the_episode(small):

@@ -51,7 +51,8 @@ def as_a_reader(tmp_path, monkeypatch):
     for name, suite in SUITES.items():
         monkeypatch.setitem(SUITES, name, replace(suite, budgets=dict.fromkeys(suite.budgets, 32), games=8))
     for name, question in QUESTIONS.items():
-        monkeypatch.setitem(QUESTIONS, name, question._replace(hunts_per_level=2, campaigns=question.campaigns and 200))
+        monkeypatch.setitem(QUESTIONS, name, question._replace(hunts_per_level=0, levels=question.levels[:2]))
+    monkeypatch.setattr("baselines.experiments.profiling.results.profile_references", dict)  # they have more levels
     monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "1")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
 

@@ -21,7 +21,7 @@ def test_an_agent_of_your_own_beats_cpfams(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "words", [["beat_cpfams.py", "80000"], ["recurrent_ppo.py", "--steps=90000", "--games=500", "--env=Pursuit-v0"]]
+    "words", [["beat_cpfams.py", "130000"], ["recurrent_ppo.py", "--steps=90000", "--games=500", "--env=Pursuit-v0"]]
 )
 def test_a_short_run_does_far_better_than_chance(words, monkeypatch, capsys):
     pytest.importorskip("stable_baselines3")

@@ -36,7 +36,9 @@ class Level(NamedTuple):
 
     @property
     def kept(self) -> Interval:
-        return mean_interval(self.by_episode)
+        """No model keeps more than the exact belief, but one that plays may outscore `lookahead`."""
+        found = mean_interval(self.by_episode)
+        return found if self.ends else found._replace(high=min(1.0, found.high))
 
     @property
     def points(self) -> Floats:
