@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import baselines
+from baselines.agents.neural.policy_file import Training
 from baselines.cli import main
+from baselines.evaluation.playing.workers import open_workers
 from baselines.evaluation.protocol import results_of
 from baselines.experiments.profiling import running
 from baselines.experiments.profiling.kept import evaluation_of, level_of
@@ -46,7 +49,7 @@ class ByHand:
 
 def scored(question, level, sizes, share):
     networks = [ByHand(QUESTIONS[question].env_id, size) for size in sizes]
-    return level_of(results_of([evaluation_of(QUESTIONS[question], level, networks, share, seed=1)])[0])
+    return level_of(results_of([evaluation_of(QUESTIONS[question], level, networks, share, seed=1)]))
 
 
 @pytest.mark.parametrize(("question", "level"), [("delay", 4), ("evidence", 1), ("evidence", 4)])
@@ -66,7 +69,21 @@ def test_a_table_of_reports_keeps_what_its_size_allows():
 def test_a_model_that_is_confidently_wrong_keeps_less_than_0():
     wrong = ByHand("PursuitCampaign2-v0", 2)
     wrong.logits = lambda inputs, remembered: np.roll(remembered, 1, 1)
-    assert level_of(results_of([evaluation_of(QUESTIONS["delay"], 1, [wrong], 0.05, seed=1)])[0]).kept.high < 0
+    assert level_of(results_of([evaluation_of(QUESTIONS["delay"], 1, [wrong], 0.05, seed=1)])).kept.high < 0
+
+
+def test_a_level_takes_more_games_until_they_leave_a_narrow_interval(monkeypatch):
+    monkeypatch.setattr(running, "_late_gain", lambda *_: 0)
+    monkeypatch.setattr(running, "HALF_WIDTH", 0.02)
+    question = QUESTIONS["load"]._replace(levels=(2, 4), campaigns=8)
+    training = Training(1, 1, 0, 0, 0.0, "belief", 0, False)
+    agent = SimpleNamespace(network=ByHand(question.env_id, 2), policy=SimpleNamespace(seed=1), training=training)
+    with open_workers(1) as pool:
+        exact, half = running.answer_of(question, Path(), [agent], 1, pool, quiet=True, seed=1).levels.values()
+    assert exact.by_episode.shape[1] == 8 < half.by_episode.shape[1]
+    at_once = evaluation_of(question, 4, [agent.network], half.by_episode.shape[1] / 8, seed=1)
+    np.testing.assert_allclose(half.by_episode, level_of(results_of([at_once])).by_episode)
+    assert half.kept.high - half.kept.mean <= 0.02
 
 
 CELL = """

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pursuit_env.game.arrays import Features, Flags, Floats, Ints
+from pursuit_env.game.arrays import Features, Flags, Floats, Ints, Seeds
 from pursuit_env.game.belief.posterior import Beliefs
 from pursuit_env.game.belief.tracker import Tracker
 from pursuit_env.game.encoding.inputs import Inputs
 
 from ...agents.neural.network import land_in, log_beliefs
 from ...agents.player import Player
-from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation
+from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation, game_seeds
 from ...evaluation.playing.loop import Decision
 from ...evaluation.protocol import evaluations_of
 from ...evaluation.references import TEST_SEED
@@ -25,6 +26,7 @@ from .questions import Question
 
 HUNTER = "cpfams(recall=0)"
 _STEPS_AT_ONCE = 64
+_SUMS = ("lost", "floor", "decisions")
 
 
 class Level(NamedTuple):
@@ -39,6 +41,11 @@ class Level(NamedTuple):
         """No model keeps more than the exact belief, but one that plays may outscore `lookahead`."""
         found = mean_interval(self.by_episode)
         return found if self.ends else found._replace(high=min(1.0, found.high))
+
+    def needs_more_games(self, half_width: float) -> bool:
+        """The games alone leave a wider interval than this, and it matters, since the score may be above 0."""
+        found = mean_interval(self.by_episode.mean(0))
+        return found.high > 0 and found.high - found.mean > half_width
 
     @property
     def points(self) -> Floats:
@@ -108,23 +115,29 @@ class _Scorer:
         return sums
 
 
+def _seeds_after(played: int, seed: int, first: int, count: int) -> Seeds:
+    return game_seeds(seed, played + first, count)
+
+
 def evaluation_of(
-    question: Question, level: int | None, networks: Sequence[Any], share: float, seed: int = TEST_SEED
+    question: Question, level: int | None, networks: Sequence[Any], share: float, seed: int = TEST_SEED, part: int = 0
 ) -> Evaluation:
+    """Each `part` goes on through the series of games from where the one before ended."""
     options = question.test_options(level)
     games = question.test_episodes(share) * options.get("hunts", 1)
     (plain,) = evaluations_of(HUNTER, question.env_id, games, seed, options)
-    return replace(plain, watcher=_Scorer(networks), episodes_a_job=CAMPAIGNS_A_JOB if question.dial else 256)
+    series, size = partial(_seeds_after, part * plain.episodes), CAMPAIGNS_A_JOB if question.dial else 256
+    return replace(plain, watcher=_Scorer(networks), series=series, episodes_a_job=size)
 
 
-def level_of(result: Result, frozen_bits: float | None = None) -> Level:
+def level_of(parts: Sequence[Result], frozen_bits: float | None = None) -> Level:
     """`frozen_bits` is what no memory loses at a decision, for a task in which that is not known exactly."""
-    lost, floor, decisions = result.measures["lost"].T, result.measures["floor"], result.measures["decisions"]
+    lost, floor, decisions = (np.concatenate([part.measures[name] for part in parts]).T for name in _SUMS)
     floor = floor if frozen_bits is None else frozen_bits * decisions
     if not floor.sum() > 0:
-        raise ValueError(f"these few games of {result.task} hold no decision that needs a memory: test on more")
+        raise ValueError(f"these few games of {parts[0].task} hold no decision that needs a memory: test on more")
     shares = lost.sum(1, keepdims=True) / floor.sum()
-    delays = lags_in_steps(result)[result.lags >= 2]
+    delays = np.concatenate([lags_in_steps(part)[part.lags >= 2] for part in parts])
     return Level(
         1 - shares - (lost - shares * floor) / floor.mean(),
         int(decisions.sum()),

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from pursuit_env.game import checks
 
 TEST_HUNTS = 10_000  # of a question with no dial
+# A model that is sometimes confidently wrong varies much from game to game, so a level may need more games.
+HALF_WIDTH, MOST_PARTS = 0.05, 5
 _LEAST_HUNTS = 64  # in a test campaign
 
 

@@ -21,12 +21,13 @@ from ...agents.player import training_marks
 from ...evaluation.playing.jobs import play_agents
 from ...evaluation.playing.workers import Workers, open_workers
 from ...evaluation.references import TEST_SEED
+from ...evaluation.statistics.results import Result
 from ...training.progress import TrainingProgress
 from ...training.runs import checked_folder
 from ..suites.folder import trained_on
 from ..suites.suite import PROFILE, Suite, scale_file
 from .kept import evaluation_of, level_of
-from .questions import QUESTIONS, Question, checked_questions
+from .questions import HALF_WIDTH, MOST_PARTS, QUESTIONS, Question, checked_questions
 from .results import FILE_NAME, Answer, Profile
 
 
@@ -53,12 +54,18 @@ def answer_of(
 ) -> Answer:
     """Test the learned filters of a profile's folder at each level."""
     networks, seeds = [agent.network for agent in agents], [agent.policy.seed for agent in agents]
-    tests = {level: [evaluation_of(question, level, networks, share, seed)] for level in question.levels}
-    hunts = sum(test.hunts for (test,) in tests.values())
-    with tqdm(total=hunts, unit=" test hunts", leave=False, disable=quiet or None, dynamic_ncols=True) as bar:
-        results = dict(play_agents(tests, pool, progress=bar.update))
     frozen = None if question.dial else json.loads(scale_file(PROFILE).read_bytes())["bits"]
-    levels = {level: level_of(results[level][0], frozen) for level in question.levels}
+    played: dict[int | None, list[Result]] = {level: [] for level in question.levels}
+    unsettled = list(question.levels)
+    for part in range(MOST_PARTS):
+        tests = {level: [evaluation_of(question, level, networks, share, seed, part)] for level in unsettled}
+        hunts = sum(test.hunts for (test,) in tests.values())
+        with tqdm(total=hunts, unit=" test hunts", leave=False, disable=quiet or None, dynamic_ncols=True) as bar:
+            for level, results in play_agents(tests, pool, progress=bar.update):
+                played[level] += results
+        levels = {level: level_of(parts, frozen) for level, parts in played.items()}
+        if not (unsettled := [level for level in unsettled if levels[level].needs_more_games(HALF_WIDTH / share**0.5)]):
+            break
     gain = _late_gain(RunFolder(folder / question.env_id), seeds, "lag_2_up" if question.dial else "score")
     training = agents[0].training._replace(seconds=float(np.mean([agent.training.seconds for agent in agents])))
     return Answer(
