@@ -12,6 +12,7 @@ from baselines.agents.neural.policy_file import Training
 from baselines.cli import main
 from baselines.evaluation.playing.workers import open_workers
 from baselines.evaluation.protocol import results_of
+from baselines.evaluation.statistics.intervals import mean_interval
 from baselines.experiments.profiling import running
 from baselines.experiments.profiling.kept import evaluation_of, level_of
 from baselines.experiments.profiling.questions import QUESTIONS
@@ -172,3 +173,29 @@ def test_a_damaged_file_is_refused_by_name(text, tmp_path):
     (tmp_path / "profile.json").write_text(text)
     with pytest.raises(ValueError, match=r"cannot read .*profile\.json"):
         baselines.Profile.load(tmp_path)
+
+
+def test_the_shipped_profiles_separate_the_models():
+    kept = {name: profile.kept for name, profile in baselines.profile_references().items()}
+    assert kept["delta"]["load"][32].mean >= 0.85
+    assert kept["gru"]["delay"][64].mean >= 0.9
+    assert all(abs(level.mean) <= 0.05 for levels in kept["stateless"].values() for level in levels.values())
+    assert kept["delta(keys=8)"]["load"][64].high < kept["delta"]["load"][64].low
+    assert kept["delta"]["load"][64].high < kept["delta(keys=128)"]["load"][64].low
+
+
+def test_each_shipped_profile_follows_the_protocol_and_has_enough_games():
+    for name, profile in baselines.profile_references().items():
+        assert profile.label == name  # so it has no mark
+        for answer in profile.answers.values():
+            assert answer.seeds == [1, 2, 3]
+            by_games = [mean_interval(level.by_episode.mean(0)) for level in answer.levels.values()]
+            assert max(found.high - found.mean for found in by_games) <= 0.05, name
+
+
+def test_a_profile_is_drawn_against_the_size_of_its_state(tmp_path):
+    references = baselines.profile_references()
+    references["gru"].plot_against_size(tmp_path / "sizes.svg")
+    assert all(f" {name} -->" in (tmp_path / "sizes.svg").read_text("utf-8") for name in ("gru", "delta"))
+    with pytest.raises(ValueError, match="lacks the question load"):
+        baselines.Profile("mine", {"delay": references["gru"].answers["delay"]}).plot_against_size(tmp_path / "no.png")

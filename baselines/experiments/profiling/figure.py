@@ -25,7 +25,7 @@ def _draw_panel(axes: Any, name: str, profiles: Sequence["Profile"], styles: lis
     question, levels = QUESTIONS[name], profiles[0].answers[name].levels
     for number, (profile, style) in enumerate(zip(profiles, styles, strict=True)):
         if name in profile.answers:
-            # A score far below 0 is drawn at the foot, and its bar is left out.
+            # A score far below 0 is drawn at the foot.
             mean, low, high = np.array(list(profile.kept[name].values())).clip(_LOWEST, _HIGHEST).T
             places = [number] if question.dial is None else np.log2(np.array(question.levels, float))
             axes.errorbar(places, mean, [mean - low, high - mean], elinewidth=0.7, clip_on=False, **style)
@@ -71,6 +71,8 @@ def draw_sizes(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> N
             sizes, mean, low, high = np.nan_to_num(np.array(sorted(points)).T, posinf=np.nan, neginf=np.nan)
             style = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "elinewidth": 0.7}
             axes.errorbar(sizes, mean, [mean - low, high - mean], label=f" {model}", **style)
-        axes.set(xscale="log", xlabel="floats of state", ylabel="score on load", ylim=(0, 1))
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.set(xlabel="floats of state", ylabel="score on load", ylim=(0, 1))
         axes.set_title("Recall against the size of the state")
         legend_beneath(axes)

@@ -50,10 +50,6 @@ class Answer(NamedTuple):
         )
 
 
-def _over_seeds(scores: Floats) -> Interval:
-    return aggregates(scores)["mean"]
-
-
 @dataclass(frozen=True, repr=False)
 class Profile:
     """What `baselines.profile` gives. Print it, or take its `table`, its `comparison` or its `plot`."""
@@ -61,6 +57,11 @@ class Profile:
     name: str
     answers: dict[str, Answer]
     suite: str = PROFILE  # or the one whose levels were scored in points
+
+    def _over_seeds(self, scores: Floats) -> Interval:
+        found = aggregates(scores)["mean"]
+        is_bounded = self.suite == PROFILE and len(scores) > 1
+        return found._replace(low=max(0.0, found.low), high=min(1.0, found.high)) if is_bounded else found
 
     @property
     def kept(self) -> dict[str, dict[int | None, Interval]]:
@@ -73,12 +74,12 @@ class Profile:
     @property
     def scores(self) -> dict[str, Interval]:
         """By question. The intervals are over training seeds, so those of one seed have no ends."""
-        return {question: _over_seeds(answer.scores[:, None]) for question, answer in self.answers.items()}
+        return {question: self._over_seeds(answer.scores[:, None]) for question, answer in self.answers.items()}
 
     @property
     def score(self) -> Interval | None:
         """The mean of the four questions, if it has them all."""
-        return _over_seeds(self.to_rliable()) if len(self.answers) == len(QUESTIONS) else None
+        return self._over_seeds(self.to_rliable()) if len(self.answers) == len(QUESTIONS) else None
 
     @property
     def still_improving(self) -> list[str]:
