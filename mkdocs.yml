@@ -4,7 +4,7 @@ use_directory_urls: false # so that the built site opens from a folder
 theme:
   name: material
   font: false
-  features: [navigation.tabs, navigation.indexes, content.code.copy]
+  features: [navigation.tabs, toc.integrate, content.code.copy]
 plugins:
   - search
   - mkdocstrings:

@@ -41,6 +41,7 @@ def test_a_cell_of_your_own_gets_a_profile_and_its_figure(monkeypatch, tmp_path,
     monkeypatch.chdir(tmp_path)
     for name in "delay", "load", "evidence":
         monkeypatch.setitem(QUESTIONS, name, QUESTIONS[name]._replace(hunts_per_level=0, levels=(2, 4)))
+    monkeypatch.setattr("baselines.experiments.profiling.results.profile_references", dict)  # they have more levels
     assert list(run_example(monkeypatch, "own_profile.py", "0.004")["profile"].scores) == list(QUESTIONS)
     assert "Latch" in capsys.readouterr().out
     assert (tmp_path / "latch.pdf").read_bytes().startswith(b"%PDF")

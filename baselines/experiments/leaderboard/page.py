@@ -113,6 +113,8 @@ def _suite_section(board: Board, games: int, name: str = "memory-v0") -> list[st
     if not results:
         return []
     table = SuiteScores(name, chosen.floor, chosen.scale, results).table()
+    for row in table.rows:  # a column has the seeds, and the page is narrow
+        row["label"] = row["label"].removesuffix(f" ({len(SEEDS)} training seeds)")
     table.rows.sort(key=lambda row: -row["mean"].mean)
     smaller = [f"`{BELIEF}` had smaller budgets than the suite's, and sees the exact belief."] * (BELIEF in results)
     zero = (
