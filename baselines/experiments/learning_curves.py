@@ -11,6 +11,7 @@ from pursuit_env.tasks import TASKS, task_rules
 from ..agents.neural.kinds import learner_of
 from ..agents.neural.policy_file import SavedPolicy, read_policy
 from ..agents.neural.run_folder import RunFolder
+from ..agents.spec_text import split_options
 from ..evaluation.references import read_references
 from ..evaluation.reports.plots import panels
 from ..training.curves import draw_curves
@@ -30,15 +31,10 @@ def _runs_in(folder: Path) -> Iterator[list[SavedPolicy]]:
     return (list(map(read_policy, files)) for files in found if files)
 
 
-def _shipped(policy: SavedPolicy) -> Curves:
-    """Those of the same learner on the same game."""
-    if policy.env_id not in TASKS or policy.differences(task_rules(policy.env_id)):
-        return {}
-    return {
-        spec: row.curves
-        for spec, row in read_references(policy.env_id).items()
-        if learner_of(spec.partition("(")[0]) == learner_of(policy.kind)
-    }
+def _shipped(task: str, learner: str) -> Curves:
+    """A task whose rules were changed has none, since its name says so and is no id."""
+    rows = read_references(task) if task in TASKS else {}
+    return {spec: row.curves for spec, row in rows.items() if learner_of(split_options(spec)[0]) == learner}
 
 
 def draw_learning_curves(
@@ -56,14 +52,13 @@ def draw_learning_curves(
     if not named:
         raise ValueError("give at least one run")
     own: dict[tuple[str, str], Curves] = {}
-    shipped: dict[tuple[str, str], Curves] = {}
     for name, folder in named.items():
         for policies in _runs_in(checked_folder(folder)):
             first = policies[0]
             is_changed = first.env_id in TASKS and (changed := first.differences(task_rules(first.env_id)))
             key = first.env_id + (f" with another {', '.join(changed)}" if is_changed else ""), learner_of(first.kind)
             own.setdefault(key, {})[name] = [policy.curve for policy in policies]
-            shipped[key] = _shipped(first)
+    shipped = {key: _shipped(*key) for key in own}
     known = list(dict.fromkeys(spec for curves in shipped.values() for spec in curves))
     asked = known if references is None else [references] if isinstance(references, str) else references
     wanted = [checks.one_of("reference for these runs", spec, known) for spec in asked]

@@ -77,8 +77,10 @@ class Evaluation:
     def job_size(self) -> int:
         """In episodes. It does not depend on the workers, since a stochastic policy's games depend on it."""
         player, rules = self.player, self.player.rules
-        if self.episodes_a_job or player.attackers:
-            return self.episodes_a_job or 32
+        if self.episodes_a_job:
+            return self.episodes_a_job
+        if player.attackers:
+            return 32
         if player.is_native:
             own, most = player.model.bytes_per_game(), player.model.max_batch
             most = min(most, max(16, most // self.hunts_each))

@@ -55,8 +55,11 @@ def legend_beneath(axes: Any, pad: float = 4.2) -> None:
     axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, 0), borderaxespad=pad, ncols=2)
 
 
-def draw_intervals(axes: Any, places: Sequence[float], found: Sequence[Interval], colour: str, label: str = "") -> None:
+def draw_intervals(
+    axes: Any, places: Sequence[float], found: Sequence[Interval], colour: str, label: str = "", **style: Any
+) -> None:
     """A line through the means, with a bar for each interval that has ends."""
     mean, low, high = np.nan_to_num(np.array(found).reshape(-1, 3).T, posinf=np.nan, neginf=np.nan)
     shown = f" {label}" if label else None  # matplotlib hides a label that begins with an underscore
-    axes.errorbar(places, mean, [mean - low, high - mean], color=colour, marker="o", markersize=3.5, label=shown)
+    style = {"marker": "o", "markersize": 3.5} | style
+    axes.errorbar(places, mean, [mean - low, high - mean], color=colour, label=shown, **style)

@@ -1,5 +1,6 @@
 """The leaderboard's first sections: the built-in models on the profile's four questions."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ..profiling.figure import draw_profiles, draw_sizes
@@ -35,6 +36,6 @@ def level_sections(page: Path) -> list[str]:
                 f"## The suite {chosen.name}",
                 "The same questions, asked of policies that PPO has trained.",
                 f"![Each policy's normalised score, for each question]({link})",
-                chosen.evaluate([each.name for each in ranked]).table().to_markdown().rstrip(),
+                replace(scores, profiles={each.name: each for each in ranked}).table().to_markdown().rstrip(),
             ]
     return parts

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...evaluation.reports.colours import colours_of
-from ...evaluation.reports.plots import figure, legend_beneath
+from ...evaluation.reports.plots import draw_intervals, figure, legend_beneath
+from ...evaluation.statistics.intervals import Interval
 from ..suites.suite import PROFILE
 from .questions import QUESTIONS
 
@@ -61,16 +62,15 @@ def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"], b
 
 def draw_sizes(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> None:
     """A line joins the sizes of one model. A model with no state has no place on the axis."""
-    models: dict[str, list[tuple[float, ...]]] = {}
+    models: dict[str, list[tuple[int, Interval]]] = {}
     for profile in profiles:
         if (answer := profile.answers.get("load")) and answer.training and answer.training.state_floats:
             model = re.sub(r"(?<! )\(.*?\)", "", profile.label)  # without its options, but with its marks
-            models.setdefault(model, []).append((answer.training.state_floats, *profile.scores["load"]))
+            models.setdefault(model, []).append((answer.training.state_floats, profile.scores["load"]))
     with figure(path, height=4.4) as (axes,):
         for number, ((model, points), colour) in enumerate(zip(models.items(), colours_of(models), strict=True)):
-            sizes, mean, low, high = np.nan_to_num(np.array(sorted(points)).T, posinf=np.nan, neginf=np.nan)
-            style = {"color": colour, "marker": _MARKERS[number % len(_MARKERS)], "elinewidth": 0.7}
-            axes.errorbar(sizes, mean, [mean - low, high - mean], label=f" {model}", **style)
+            (sizes, scores), marker = zip(*sorted(points), strict=True), _MARKERS[number % len(_MARKERS)]
+            draw_intervals(axes, sizes, scores, colour, model, marker=marker, markersize=6, elinewidth=0.7)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlabel="floats of state", ylabel="score on load", ylim=(0, 1))

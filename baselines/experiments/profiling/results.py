@@ -153,11 +153,7 @@ class Profile:
         """A row of scores for this model and for each other: profiles, or by default the shipped references' names."""
         rows, notes = [], ["A question's score is the mean of its levels, each taken as at least 0.", _MEANING]
         for profile in self._with(others):
-            answers = list(profile.answers.values())
-            about = {"agent": profile.name, "label": profile.label, "training_seeds": len(answers[0].seeds)}
-            if trainings := [answer.training for answer in answers if answer.training]:
-                about |= about_training(whole_training(trainings), len(answers[0].seeds))
-            rows.append(about | {"mean": profile.score, **profile.scores})
+            rows.append(about_profile(profile) | {"mean": profile.score, **profile.scores})
             notes += profile._late_notes()
         shown = [*self.answers, *["mean"] * (self.score is not None)]
         columns = [Column("label", "model"), *(Column(key, key, "z.2f") for key in shown), *agent_columns(rows)]
@@ -209,6 +205,14 @@ class Profile:
             return cls(str(about["name"]), answers, str(about["suite"]))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError(f"cannot read {str(file)!r} as a profile: {error}") from None
+
+
+def about_profile(profile: Profile) -> dict[str, Any]:
+    """What a row says of a model and of its training on all the questions."""
+    answers = list(profile.answers.values())
+    seeds, trainings = len(answers[0].seeds), [answer.training for answer in answers if answer.training]
+    row = {"agent": profile.name, "label": profile.label, "training_seeds": seeds}
+    return row | (about_training(whole_training(trainings), seeds) if trainings else {})
 
 
 def _answer(question: str, stored: dict[str, Any]) -> Answer:

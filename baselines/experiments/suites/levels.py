@@ -13,13 +13,13 @@ from pursuit_env.game.arrays import Floats
 from ...agents.base import SHIPPED
 from ...agents.neural.shipped import spec_of
 from ...evaluation.reports.forgetting import lags_in_steps
-from ...evaluation.reports.tables import Table, about, about_training, training_of
+from ...evaluation.reports.tables import Table, about, training_of
 from ...evaluation.statistics.intervals import Interval, by_episode, mean_interval
 from ...evaluation.statistics.results import Result, values_of
 from ..profiling.kept import Level
 from ..profiling.questions import QUESTIONS
-from ..profiling.results import Answer, Profile
-from .scores import Scores, whole_training
+from ..profiling.results import Answer, Profile, about_profile
+from .scores import Scores
 from .suite import Suite, Test
 
 _LEAST_CAMPAIGNS, _LEAST_HUNTS = 128, 40_000  # at a level. Points vary more than bits do, so it has more games
@@ -55,11 +55,8 @@ class LevelScores(Scores):
         return {name: profile.to_rliable() for name, profile in self.profiles.items()}
 
     def _about(self, name: str) -> dict[str, Any]:
-        answers = list((profile := self.profiles[name]).answers.values())
-        row: dict[str, Any] = {"agent": name, "label": profile.label, "caveat": answers[0].caveat}
-        row["training_seeds"] = seeds = len(answers[0].seeds)
-        trainings = [answer.training for answer in answers if answer.training]
-        return row | (about_training(whole_training(trainings), seeds) if trainings else {})
+        profile = self.profiles[name]
+        return about_profile(profile) | {"caveat": next(iter(profile.answers.values())).caveat}
 
     def tables(self) -> list[Table]:
         """The summary, and then each agent's levels."""
