@@ -7,12 +7,15 @@ from .parts import checked_size, goes_on
 
 
 class Lstm(nn.Module):
-    """Its state is its output and its cell, each of `size` floats."""
+    """Its state is its output and its cell, each of `size` floats. The cell begins with the GRU's time scales."""
 
     def __init__(self, inputs: int, size: int = 64) -> None:
         super().__init__()
         self.outputs = checked_size("size", size)
         self.lstm = nn.LSTM(inputs, size)  # only for its weights, since it cannot forget in mid-sequence
+        # Chrono initialisation (Tallec and Ollivier, 2018). With torch's own, a report fades before anything is learnt.
+        keep = torch.linspace(-1, 4, size)
+        self.lstm.bias_ih_l0.data[: 2 * size] = torch.cat([-keep, keep])
 
     def initial_state(self, batch: int) -> tuple[Tensor, Tensor]:
         return torch.zeros(batch, self.outputs), torch.zeros(batch, self.outputs)

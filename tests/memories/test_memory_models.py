@@ -102,3 +102,13 @@ def test_a_window_holds_just_its_steps(model, option):
     ]
     assert torch.equal(last[0], last[1])
     assert not torch.allclose(last[0], last[2])
+
+
+@pytest.mark.parametrize("name", ["Lstm", "Gru", "MinGru", "Lru", "Delta"])
+def test_a_new_recurrent_model_passes_a_gradient_over_several_hunts(name):
+    """Otherwise it never learns to keep a report, and its profile measures its initial weights."""
+    torch.manual_seed(0)
+    model, inputs = getattr(memories, name)(INPUTS), (0.3 * torch.randn(32, 8, INPUTS)).requires_grad_()
+    outputs, _ = model(inputs, model.initial_state(8), torch.zeros(32, 8, dtype=torch.bool))
+    (outputs[-1] * torch.randn_like(outputs[-1])).sum().backward()
+    assert inputs.grad[0].norm() > 0.005 * inputs.grad[-1].norm()

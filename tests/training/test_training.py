@@ -209,6 +209,12 @@ def test_an_untrained_policy_has_the_same_network_and_other_weights():
     assert agents[1].caveat == "untrained"
 
 
+def test_an_untrained_lstm_has_the_long_time_scales_that_training_begins_with():
+    weights = baselines.make("ppo-lstm", gym.make("PursuitNoisy-v0"), untrained=True).network._weights
+    write_and_keep = baselines.memories.Lstm(3).lstm.bias_ih_l0[:128].detach().numpy()
+    np.testing.assert_allclose(weights["memory.lstm.bias_ih_l0"][:128], write_and_keep, atol=1e-6)
+
+
 def test_the_command_leaves_a_run_that_the_benchmark_takes(tmp_path, capsys, short_stages):
     (sea := tmp_path / "sea.txt").write_text("....\n.#..\n....\n")
     out = tmp_path / "my run"

@@ -81,9 +81,11 @@ def _untrained(policy: SavedPolicy, heads: tuple[str, ...]) -> SavedPolicy:
         left, _, right = np.linalg.svd(generator.normal(size=weights[f"{layer}.weight"].shape), full_matrices=False)
         weights[f"{layer}.weight"], weights[f"{layer}.bias"] = gain * left @ right, np.zeros(len(left))
     if model_of(policy.kind) == "lstm":
-        bound = len(policy.memory_weights["lstm.weight_hh_l0"].T) ** -0.5
+        size = len(policy.memory_weights["lstm.weight_hh_l0"].T)
         for name, array in policy.memory_weights.items():
-            weights[MEMORY + name] = generator.uniform(-bound, bound, array.shape)
+            weights[MEMORY + name] = generator.uniform(-(size**-0.5), size**-0.5, array.shape)
+        keep = np.linspace(-1, 4, size)
+        weights[MEMORY + "lstm.bias_ih_l0"][: 2 * size] = np.r_[-keep, keep]
     return dataclasses.replace(policy, weights=weights)
 
 
