@@ -173,3 +173,11 @@ def test_the_suites_scale_is_frozen():
     }
     in_campaigns = suite.evaluate(["ppo"]).to_rliable()["ppo"][:, 3:]  # where it is still the policy that was frozen
     np.testing.assert_allclose(in_campaigns.mean(0), 0, atol=1e-9)
+
+
+def test_a_pretrained_delta_rule_recalls_32_boats():
+    runs = baselines.references("PursuitCampaign32-v0")["ppo-delta(pretrained=true)"]
+    late, first = (estimate("score", runs, where=hunts).mean for hunts in (runs[0].lags > 32, runs[0].lags == 0))
+    assert estimate("score", runs).mean >= 170
+    assert late - first >= 25
+    assert runs[0].label == "ppo-delta(pretrained=true)"  # the mark is not said twice
