@@ -33,6 +33,12 @@ def training_marks(training: Training | None) -> list[str]:
     return ["unfinished"] * short + ["pretrained"] * bool(training.pretraining_steps) + ["tuned"] * training.tuned
 
 
+def labelled(name: str, caveat: str) -> str:
+    """A name with the marks of a caveat, but for any that it shows already, as `ppo-delta(pretrained=true)` does."""
+    marks = [mark for mark in caveat.split(", ") if mark and f"{mark}=true" not in name.lower()]
+    return f"{name} ({', '.join(marks)})" if marks else name
+
+
 def check_one_model(seeds: Sequence[tuple[str, tuple[str, ...], Training | None]]) -> None:
     """Each training seed has its name, kind and training. Of two kinds, the shorter may just leave out details."""
     if len(seeds) < 2:

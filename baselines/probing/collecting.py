@@ -17,7 +17,7 @@ from pursuit_env.game.rules import Rules
 from pursuit_env.game.view import POOL, hidden_columns, sensor_views
 from pursuit_env.tasks import rule_options
 
-from ..agents.player import Player
+from ..agents.player import Player, labelled
 from ..agents.registry import build
 from ..evaluation.playing.games import Games
 from ..evaluation.playing.loop import Decision
@@ -230,5 +230,4 @@ def collect(
 
 
 def _label(player: Player) -> str:
-    caveat = ", ".join(filter(None, ["cheats" * player.cheats, player.caveat]))
-    return f"{player.name} ({caveat})" if caveat else player.name
+    return labelled(player.name, ", ".join(["cheats" * player.cheats, player.caveat]))

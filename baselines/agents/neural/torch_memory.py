@@ -58,7 +58,7 @@ class TorchMemory:
         rows = torch.from_numpy(slots)
         outputs, new = self._model(
             torch.from_numpy(inputs).to(self._precision),
-            map_state(lambda tensor: tensor[rows], state),
+            map_state(lambda tensor: tensor.index_select(0, rows), state),
             torch.from_numpy(starts),
         )
         for tensor, changed in zip(tensors_of(state), tensors_of(new), strict=True):

@@ -25,7 +25,6 @@ from .store import Store
 from .workers import Workers
 
 MAX_GAMES = 100_000_000
-CAMPAIGNS_A_JOB = 64  # for very long ones, which are slow in a small batch
 _KEPT_BYTES, _WORKING_BYTES = 76, 40  # for each hunt of a result, and while one result is made or summed up
 Name = TypeVar("Name")
 _GAMES_SINCE = "0.2.0"  # the last release that changed any agent's games. Those kept by an earlier one are played again

@@ -12,7 +12,7 @@ from pursuit_env.game.rules import Rules
 from pursuit_env.tasks import rule_options
 
 from ...agents.neural.policy_file import Training
-from ...agents.player import check_one_model, training_marks
+from ...agents.player import check_one_model, labelled, training_marks
 from ..reports.text import short_text
 from .intervals import Interval, interval
 
@@ -80,7 +80,7 @@ class Result:
 
     @property
     def label(self) -> str:
-        return f"{self.agent} ({self.caveat})" if self.caveat else self.agent
+        return labelled(self.agent, self.caveat)
 
     @property
     def task(self) -> str:

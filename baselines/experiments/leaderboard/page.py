@@ -9,6 +9,7 @@ from pursuit_env.tasks import TASKS, task_rules
 from pursuit_env.version import __version__
 
 from ...agents.neural.kinds import BELIEF, KINDS, MEMORYLESS
+from ...agents.player import labelled
 from ...agents.registry import AGENTS
 from ...agents.spec_text import split_options
 from ...evaluation.references import Reference
@@ -47,7 +48,7 @@ def _task_section(env_id: str, rows: dict[str, Reference]) -> str:
         microseconds = 1e6 * sum(result.decision_seconds for result in runs) / steps.sum()
         lines.append(
             [
-                _name(spec) + f" ({as_markdown(runs[0].caveat)})" * bool(runs[0].caveat),
+                labelled(_name(spec), as_markdown(runs[0].caveat)),
                 f"{estimate('score', runs):.1f}",
                 _gap(rows[spec], rows[REFERENCE]) if REFERENCE in rows and spec != REFERENCE else "",
                 f"{100 * values_of('win_rate', runs).mean():.1f}",

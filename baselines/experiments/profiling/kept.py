@@ -15,7 +15,7 @@ from pursuit_env.game.encoding.inputs import Inputs
 
 from ...agents.neural.network import land_in, log_beliefs
 from ...agents.player import Player
-from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation, game_seeds
+from ...evaluation.playing.jobs import Evaluation, game_seeds
 from ...evaluation.playing.loop import Decision
 from ...evaluation.protocol import evaluations_of
 from ...evaluation.references import TEST_SEED
@@ -126,7 +126,7 @@ def evaluation_of(
     options = question.test_options(level)
     games = question.test_episodes(share) * options.get("hunts", 1)
     (plain,) = evaluations_of(HUNTER, question.env_id, games, seed, options)
-    series, size = partial(_seeds_after, part * plain.episodes), CAMPAIGNS_A_JOB if question.dial else 256
+    series, size = partial(_seeds_after, part * plain.episodes), 64 if question.dial else 256
     return replace(plain, watcher=_Scorer(networks), series=series, episodes_a_job=size)
 
 

@@ -16,6 +16,7 @@ from pursuit_env.game.arrays import Floats
 
 from ...agents.base import SHIPPED
 from ...agents.neural.policy_file import Training
+from ...agents.player import labelled
 from ...evaluation.reports.tables import Column, Table, about_training, agent_columns
 from ...evaluation.statistics.intervals import Interval, mean_interval
 from ..suites.scores import aggregates, whole_training
@@ -90,12 +91,12 @@ class Profile:
     def label(self) -> str:
         """Its name, and how it departs from the protocol."""
         question, answer = next(iter(self.answers.items()))
-        marks = [mark for mark in answer.caveat.split(", ") if f"{mark}=true" not in self.name.lower()]
+        marks = [answer.caveat]
         if answer.training and self.suite == PROFILE:
             budget = answer.training.steps / QUESTIONS[question].steps
             marks += [f"{budget:.2g}× the budget"] * (abs(budget - 1) > 0.02)
         marks += [f"{answer.test_share:g}× the test games"] * (answer.test_share != 1)
-        return f"{self.name} ({', '.join(filter(None, marks))})" if any(marks) else self.name
+        return labelled(self.name, ", ".join(marks))
 
     def to_rliable(self) -> Floats:
         """The scores as [training seed, question]."""

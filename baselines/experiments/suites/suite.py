@@ -13,7 +13,7 @@ from ...agents.neural.kinds import KINDS
 from ...agents.neural.run_folder import RunFolder
 from ...agents.neural.shipped import shipped_name, spec_of
 from ...agents.player import Player, check_one_model
-from ...evaluation.playing.jobs import CAMPAIGNS_A_JOB, Evaluation, play_agents
+from ...evaluation.playing.jobs import Evaluation, play_agents
 from ...evaluation.playing.store import open_store
 from ...evaluation.playing.workers import Workers, open_workers
 from ...evaluation.protocol import evaluations_of
@@ -28,6 +28,7 @@ from .scores import Scores, SuiteScores
 
 SEEDS = [1, 2, 3]
 PROFILE = "profile-v0"  # the suite that `profiling` trains
+_CAMPAIGNS_A_JOB = 128  # a level's are long, and slow in a small batch
 _CHOICES = ("memory_options", "critic", "auxiliary", "settings", "tune", "init")
 
 
@@ -223,7 +224,7 @@ def _transferred(folder: Path, plain: list[Evaluation], test: Test, options: dic
     moved = evaluations_of(folder / env_id, env_id, games, TEST_SEED, changes, options | {"transfer": True}, name=name)
     for each, before in zip(moved, plain, strict=True):
         each.player.model.caveat = before.player.model.caveat
-    return [replace(each, episodes_a_job=CAMPAIGNS_A_JOB) for each in moved]
+    return [replace(each, episodes_a_job=_CAMPAIGNS_A_JOB) for each in moved]
 
 
 def _model_of(player: Player) -> tuple[str, ...]:
