@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..agents.spec_text import split_specs
 from ..evaluation.playing.workers import open_workers
+from ..evaluation.reports.plots import PICTURES
 from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
 from ..experiments.benchmark import DEFAULT_AGENTS, REFERENCE, STORE_NAME, Benchmark
@@ -20,7 +21,7 @@ from .arguments import (
     counts,
     env_options,
 )
-from .output import PICTURES, check_writable, note, progress_bar
+from .output import check_writable, note, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,8 +12,6 @@ from tqdm import tqdm
 
 from pursuit_env.files import check_replaceable
 
-PICTURES = (".png", ".pdf", ".svg")
-
 
 def note(message: str) -> None:
     tqdm.write(message, file=sys.stderr)

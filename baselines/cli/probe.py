@@ -3,13 +3,14 @@ A filter's belief is scored as it is."""
 
 import argparse
 
+from ..evaluation.reports.plots import PICTURES
 from ..evaluation.reports.tables import formatted
 from ..probing.collecting import CAMPAIGN_GAMES, GAMES, SEED, collect
 from ..probing.controls import CONTROLS
 from ..probing.decoding.decoder import DECODERS
 from ..probing.fitting import probe
 from ..probing.trace import MAX_BYTES, Trace
-from ..viewing.figure import SUFFIXES, draw_game
+from ..viewing.figure import draw_game
 from ..viewing.watched_game import Setup
 from .arguments import (
     add_agent_arguments,
@@ -56,7 +57,7 @@ def _trace(arguments: argparse.Namespace) -> Trace:
         players = [Setup(spec, arguments.env, options, given).player() for spec, given in specs if spec is not None]
         inputs = [options.get("layout"), *(file for player in players for file in player.files)]
     check_writable("--save", arguments.save, [".npz"], inputs)
-    check_writable("--figure", arguments.figure, SUFFIXES, inputs)
+    check_writable("--figure", arguments.figure, PICTURES, inputs)
     if arguments.trace is not None:
         changed = any(getattr(arguments, name) != default for name, default in _PLAYING.items())
         if changed or options or arguments.agent_option or arguments.memory_of:

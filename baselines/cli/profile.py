@@ -7,13 +7,14 @@ from typing import Any
 
 from ..agents.neural.kinds import MODELS
 from ..agents.spec_text import key_values
+from ..evaluation.reports.plots import PICTURES
 from ..evaluation.reports.tables import formatted
 from ..experiments.profiling.questions import QUESTIONS
 from ..experiments.profiling.running import profile
 from ..experiments.suites.folder import trained_on
 from ..training.runs import checked_folder
 from .arguments import add_format_argument, add_worker_arguments
-from .output import PICTURES, check_writable
+from .output import check_writable
 from .train import seed_list, settings_help
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pursuit_env.drawing.scene import ending_text
 
-from ..viewing.figure import SUFFIXES, Choices, write_figure
+from ..evaluation.reports.plots import PICTURES
+from ..viewing.figure import Choices, write_figure
 from ..viewing.gif import MAX_LEGS, write_gif
 from ..viewing.watched_game import WatchedGame
 from .output import check_writable
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     setup, file, reveal = setup_of(arguments, arguments.agent), arguments.file, not arguments.hide_target
     player = setup.player()
-    check_writable("the file", file, [".gif", *SUFFIXES], [setup.env_options.get("layout"), *player.files])
+    check_writable("the file", file, [".gif", *PICTURES], [setup.env_options.get("layout"), *player.files])
     is_gif = Path(file).suffix.lower() == ".gif"
     for flag in ("steps", "hunt", "title") if is_gif else ("legs",):
         if getattr(arguments, flag) is not None:

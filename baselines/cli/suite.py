@@ -3,12 +3,13 @@
 import argparse
 
 from ..agents.spec_text import split_specs
+from ..evaluation.reports.plots import PICTURES
 from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
 from ..experiments.benchmark import STORE_NAME
 from ..experiments.suites.levels import LevelSuite
 from ..experiments.suites.named import FROZEN, suite
-from .output import PICTURES, check_writable, progress_bar
+from .output import check_writable, progress_bar
 
 _USED = ("suite", "rliable", "agents", "format", "cache", "workers")  # any other flag is refused
 

@@ -12,10 +12,10 @@ from pursuit_env.drawing.scene import READING_NAMES, Mark, Square
 from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats
 
+from ..evaluation.reports.plots import PICTURES
 from ..evaluation.reports.text import short_text
 from .watched_game import Setup, WatchedGame, named_square
 
-SUFFIXES = (".pdf", ".svg", ".png")
 MAX_STEPS, MAX_BESIDE, MAX_TITLE = 24, 6, 500
 _DEFAULT_STEPS = 4
 _ENDINGS = {"kill": "a kill", "sunk": "sunk", "out_of_fuel": "out of fuel"}
@@ -91,8 +91,8 @@ def write_figure(
     """Play to the end of a hunt, and draw some of its steps, which it gives. With no player, go to `destinations`."""
     from .panels import Step, write_panels  # matplotlib is slow to import
 
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise ValueError(f"a figure's name must end in {' or '.join(SUFFIXES)}, unlike {os.fspath(path)!r}")
+    if Path(path).suffix.lower() not in PICTURES:
+        raise ValueError(f"a figure's name must end in {' or '.join(PICTURES)}, unlike {os.fspath(path)!r}")
     checks.whole_number("the number of beliefs beside the exact one", len(choices.beside), 0, MAX_BESIDE)
     if choices.title is not None:
         if not isinstance(choices.title, str):

@@ -76,7 +76,7 @@ def test_a_game_with_no_exact_belief_is_drawn_without_and_says_so(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"path": "a.gif"}, "must end in .pdf or .svg or .png"),
+        ({"path": "a.gif"}, "must end in .png or .pdf or .svg"),
         ({"steps": []}, "number of steps"),
         ({"steps": [1.5]}, "must be an integer"),
         ({"game": 1}, "game must be from 0 to 0"),

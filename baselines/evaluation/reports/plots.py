@@ -11,6 +11,7 @@ from pursuit_env.files import replacing
 
 from ..statistics.intervals import Interval
 
+PICTURES = (".png", ".pdf", ".svg")  # the kinds of file that a figure can be
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 
