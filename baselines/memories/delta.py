@@ -17,7 +17,8 @@ class Delta(nn.Module):
         matrix = matrix + rate * outer(key, value - key @ matrix)
         output = query @ matrix
 
-    All of those come from the step's inputs, directly and through a ReLU layer of `embedding` units.
+    All of those come from the step's inputs, directly and through a ReLU layer of `embedding` units. The first
+    head begins with a slow decay, and with several the last begins with a fast one.
     """
 
     def __init__(self, inputs: int, keys: int = 32, values: int = 32, heads: int = 1, embedding: int = 64) -> None:
@@ -35,10 +36,12 @@ class Delta(nn.Module):
     def terms(self, inputs: Tensor) -> tuple[Tensor, ...]:
         """The queries, keys, values, rates and logarithms of the decays, each as [batch, head, time, number]."""
         heads, keys, values = self._shape
-        projected = self.project(torch.cat([inputs, self.embed(inputs).relu()], 2)).unflatten(2, (heads, -1))
-        query, key, value, rate, decay = projected.permute(1, 2, 0, 3).split([keys, keys, values, 1, 1], 3)
-        query, key = (nn.functional.normalize(vector, dim=3) for vector in (query, key))
-        return query, key, value, rate.sigmoid(), nn.functional.logsigmoid(decay)
+        # In two products, since the inputs need no gradient.
+        direct, indirect = self.project.weight.split([inputs.shape[2], self.embed.out_features], 1)
+        projected = nn.functional.linear(inputs, direct, self.project.bias) + self.embed(inputs).relu() @ indirect.T
+        parts = projected.unflatten(2, (heads, -1)).permute(1, 2, 0, 3).split([keys, keys, values, 1, 1], 3)
+        query, key, value, rate, decay = (part.contiguous() for part in parts)
+        return _unit(query), _unit(key), value, rate.sigmoid(), nn.functional.logsigmoid(decay)
 
     def forward(self, inputs: Tensor, state: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         outputs, terms = [], (*self.terms(inputs), starts.T[:, None, :, None])
@@ -46,6 +49,11 @@ class Delta(nn.Module):
             output, state = _chunk(state, *chunk)
             outputs.append(output)
         return torch.cat(outputs, 2).permute(2, 0, 1, 3).flatten(2), state
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    """Torch's `normalize` has a much slower gradient."""
+    return vectors * ((vectors * vectors).sum(3, keepdim=True) + 1e-12).rsqrt()
 
 
 def _chunk(
