@@ -4,7 +4,8 @@
 
 The first run also freezes the suite's scale, from ppo-stateless and lookahead. Each question ships as soon as its three
 seeds are tested, and so does its first seed's policy, unless the package has one for that task. A question that the
-package holds is skipped, and one that runs/memory-v1 holds in part goes on from there.
+package holds is skipped, and one that runs/memory-v1 holds in part goes on from there. The pretrained
+reference begins with the memories of its profile, from the folder "profiles" beside that one, and leaves them frozen.
 """
 
 import argparse
@@ -19,9 +20,10 @@ from baselines.agents.neural.shipped import spec_of
 from baselines.evaluation.references import TEST_SEED
 from baselines.experiments.profiling.questions import QUESTIONS
 from baselines.experiments.profiling.results import Profile
+from baselines.experiments.profiling.running import profile_suite
 from baselines.experiments.suites.folder import trained_on
 from baselines.experiments.suites.named import CEILING, SUITES
-from baselines.experiments.suites.suite import scale_file
+from baselines.experiments.suites.suite import SEEDS, scale_file
 from pursuit_env import __version__
 
 SUITE = SUITES["memory-v1"]
@@ -30,10 +32,10 @@ NAMES = (SUITE.floor, "ppo-gru", "ppo-delta", "ppo-transformer", "ppo-delta+pret
 
 def trained(name: str, tasks: list[str], root: Path, workers: int) -> Path:
     kind, _, pretrained = name.partition("+")
-    options = {"memory": model_of(kind), "tasks": tasks, "workers": workers}
+    options = {"memory": model_of(kind), "tasks": tasks, "seeds": SEEDS, "workers": workers}
     if pretrained:
-        first = root / f"{name}-belief"
-        SUITE.train(**options, learner="belief", out=first, resume=bool(trained_on(first)))
+        first = root.parent / "profiles" / options["memory"]  # where shipped_profiles.py trains the same
+        profile_suite().train(**options, out=first, resume=bool(trained_on(first)))
         options |= {"init": first, "settings": FROZEN_MEMORY}
     return SUITE.train(**options, out=root / name, resume=bool(trained_on(root / name)))
 
