@@ -8,7 +8,7 @@ from ..evaluation.reports.results_csv import write_csv
 from ..evaluation.reports.tables import formatted
 from ..experiments.benchmark import STORE_NAME
 from ..experiments.suites.levels import LevelSuite
-from ..experiments.suites.named import FROZEN, suite
+from ..experiments.suites.named import SUITES, suite
 from .output import check_writable, progress_bar
 
 _USED = ("suite", "rliable", "agents", "format", "cache", "workers")  # any other flag is refused
@@ -16,7 +16,7 @@ _USED = ("suite", "rliable", "agents", "format", "cache", "workers")  # any othe
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """After the command's own, whose defaults it notes."""
-    parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(FROZEN)}")
+    parser.add_argument("--suite", metavar="NAME", help=f"score on all the tasks of {', '.join(SUITES)}")
     parser.add_argument("--rliable", metavar="FILE", help="also write a suite's normalised scores, as .npz")
     parser.set_defaults(
         fixed_by_suite={name: value for name, value in vars(parser.parse_args([])).items() if name not in _USED}

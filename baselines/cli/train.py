@@ -17,7 +17,7 @@ from ..agents.spec_text import key_values, path_spec
 from ..evaluation.playing.jobs import MAX_GAMES
 from ..evaluation.playing.workers import open_workers
 from ..experiments.suites.folder import trained_on
-from ..experiments.suites.named import FROZEN, suite
+from ..experiments.suites.named import SUITES, suite
 from ..experiments.suites.suite import PROFILE
 from ..training.closing import VALIDATION_SEED, ClosingComparison
 from ..training.config import TrainingConfig
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--auxiliary", choices=AUXILIARIES, help="privileged: also learn to predict the target, or the exact belief")
     add_env_arguments(parser)
     parser.set_defaults(env=_Default(TrainingConfig.env_id))
-    add("--suite", metavar="NAME", help=f"train on every task of {', '.join(FROZEN)}, at its budget")
+    add("--suite", metavar="NAME", help=f"train on every task of {', '.join(SUITES)}, at its budget")
     add("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})")
     add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
     add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")

@@ -35,6 +35,21 @@ def test_it_has_the_profiles_tasks_and_levels():
     assert list(SUITES["memory-v1"].budgets.values()) == [3e6, 8e6, 6e6, 6e6]
 
 
+def test_its_scale_is_frozen_on_the_shipped_control():
+    suite = baselines.suite("memory-v1")
+    assert list(suite.scale) == list(suite.tests)
+    assert {
+        key: np.round(suite.scale[key], 1).tolist() for key in ("tracking", "delay 16", "load 4", "evidence 1")
+    } == {
+        "tracking": [99.5, 111.1],
+        "delay 16": [127.7, 201.3],
+        "load 4": [130.9, 201.6],
+        "evidence 1": [135.0, 178.8],
+    }
+    control = suite.evaluate("ppo-stateless").profiles["ppo-stateless"]
+    np.testing.assert_allclose([level.mean for each in control.kept.values() for level in each.values()], 0, atol=1e-5)
+
+
 def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small):
     scores, points = small.evaluate(["cpfams", "cpfams(recall=0)"]), []
     for streak in 1, 4:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..profiling.figure import draw_profiles, draw_sizes
 from ..profiling.results import profile_references
 from ..suites.levels import LevelSuite
-from ..suites.named import FROZEN, suite
+from ..suites.named import SUITES, suite
 from .pictures import picture
 
 
@@ -27,7 +27,7 @@ def profile_section(page: Path) -> list[str]:
 
 def level_sections(page: Path) -> list[str]:
     parts = []
-    for chosen in map(suite, FROZEN):
+    for chosen in map(suite, SUITES):
         if isinstance(chosen, LevelSuite) and (specs := chosen.references()):
             scores = chosen.evaluate(specs)
             ranked = sorted(scores.profiles.values(), key=lambda each: -each.to_rliable().mean())

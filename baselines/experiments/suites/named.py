@@ -34,12 +34,11 @@ SUITES = {
         ),
     ]
 }
-FROZEN = [name for name in SUITES if scale_file(name).exists()]  # the others have no scale yet
 
 
 def suite(name: str = "memory-v0") -> Suite:
     """A suite, with `train` and `evaluate`."""
-    chosen = SUITES[checks.one_of("suite", name, FROZEN)]
+    chosen = SUITES[checks.one_of("suite", name, SUITES)]
     return dataclasses.replace(
         chosen, budgets=dict(chosen.budgets), scale=json.loads(scale_file(name).read_bytes())["scale"]
     )
