@@ -1,4 +1,4 @@
-"""Try other settings for the new tasks of memory-v1, and the delta rule with two heads, off the test set.
+"""Try other settings for the new tasks of memory-v1, and the delta rule with one head, off the test set.
 
     python scripts/check_suite.py [TRIAL ...]
 
@@ -19,12 +19,11 @@ from baselines.training.closing import VALIDATION_SEED
 
 LEVELS, HUNTS = 3, 20_000  # the first levels of a question, and the hunts at each
 LONGER = {"settings": {"n_envs": 128, "n_steps": 64}}
-TWO_HEADS = {"memory_options": {"heads": 2}}
 # By folder: the question, the model, what differs, and its arguments. A default's folder is shipped_suite.py's too.
 TRIALS: dict[str, tuple[str, str, str, dict]] = {
     "ppo-delta": ("load", "delta", "the defaults", {}),
-    "two-heads": ("load", "delta", "two heads", TWO_HEADS),
-    "longer-load": ("load", "delta", "two heads, and rollouts of 64 steps", TWO_HEADS | LONGER),
+    "longer-load": ("load", "delta", "rollouts of 64 steps", LONGER),
+    "one-head": ("load", "delta", "one head", {"memory_options": {"heads": 1}}),
     "ppo-gru": ("evidence", "gru", "the defaults", {}),
     "longer-evidence": ("evidence", "gru", "rollouts of 64 steps", LONGER),
 }

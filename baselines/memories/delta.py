@@ -21,7 +21,7 @@ class Delta(nn.Module):
     head begins with a slow decay, and with several the last begins with a fast one.
     """
 
-    def __init__(self, inputs: int, keys: int = 32, values: int = 32, heads: int = 1, embedding: int = 64) -> None:
+    def __init__(self, inputs: int, keys: int = 32, values: int = 32, heads: int = 2, embedding: int = 64) -> None:
         super().__init__()
         self._shape = checked_size("heads", heads), checked_size("keys", keys), checked_size("values", values)
         self.outputs = heads * values
