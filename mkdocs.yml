@@ -72,6 +72,7 @@ nav:
       - reference/architecture.md
   - Studies:
       - studies/profiles.md
+      - studies/rewards.md
       - studies/memories.md
       - studies/thesis.md
       - studies/perceptron.md

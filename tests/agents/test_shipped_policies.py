@@ -133,7 +133,7 @@ def test_a_shipped_name_with_transfer_plays_the_policy_of_the_nearest_task():
     longer = played("ppo-gru(transfer=True)", "PursuitCampaign2-v0", hunts=64)
     assert longer.caveat == "trained with another hunts, on PursuitCampaign2-v0"
     np.testing.assert_array_equal(longer.scores[:16], played("ppo-gru", "PursuitCampaign2-v0").scores[:16])
-    assert "streak, blur, on PursuitCampaign2-v0" in played("ppo-gru(transfer=True)", "PursuitEvidence-v0").caveat
+    assert "streak, blur, on PursuitCampaign2-v0" in played("ppo-mingru(transfer=True)", "PursuitEvidence-v0").caveat
     with pytest.raises(UnfitError, match="or give the option transfer=True"):
         played("ppo-gru", "PursuitCampaign4-v0", at_sea=2)
     with pytest.raises(UnfitError, match="no shipped ppo-gru policy fits"):

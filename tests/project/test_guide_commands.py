@@ -1,5 +1,6 @@
 """The guide's shell commands run as they are written, but for their budgets."""
 
+import json
 import os
 import re
 import shlex
@@ -14,11 +15,13 @@ import psutil
 import pytest
 from common import ROOT
 
+from baselines.agents.base import SHIPPED
 from baselines.cli import main
 from baselines.experiments.profiling.questions import QUESTIONS
 from baselines.experiments.suites.named import SUITES
 
 TEXTS = {page.name: page.read_text(encoding="utf-8") for page in sorted(ROOT.glob("docs/guide/*.md"))}
+LEVELS = 2  # of each question
 TINY = ["--set=n_envs=4", "--set=n_steps=8", "--workers=1"]
 SMALLER = {  # the last of two equal flags counts
     "train": [*TINY, "--games=4"],
@@ -42,6 +45,14 @@ def stop(process):
     process.wait()
 
 
+def copy_first_levels(file, folder):
+    stored = json.loads(file.read_bytes())
+    for answer in stored["answers"].values():
+        del answer["levels"][LEVELS:]
+    (folder / file.parent.name).mkdir(parents=True, exist_ok=True)
+    (folder / file.parent.name / file.name).write_text(json.dumps(stored))
+
+
 @pytest.fixture
 def as_a_reader(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -50,9 +61,13 @@ def as_a_reader(tmp_path, monkeypatch):
             Path(name).write_text(code, encoding="utf-8")
     for name, suite in SUITES.items():
         monkeypatch.setitem(SUITES, name, replace(suite, budgets=dict.fromkeys(suite.budgets, 32), games=8))
+    monkeypatch.setitem(SUITES, "memory-v1", replace(SUITES["memory-v1"], share=0.003))
     for name, question in QUESTIONS.items():
-        monkeypatch.setitem(QUESTIONS, name, question._replace(hunts_per_level=0, levels=question.levels[:2]))
-    monkeypatch.setattr("baselines.experiments.profiling.results.profile_references", dict)  # they have more levels
+        monkeypatch.setitem(QUESTIONS, name, question._replace(hunts_per_level=0, levels=question.levels[:LEVELS]))
+    for file in SHIPPED.glob("*/*.json"):
+        copy_first_levels(file, tmp_path / "shipped")
+    monkeypatch.setattr("baselines.experiments.profiling.results.REFERENCES", tmp_path / "shipped/profiles")
+    monkeypatch.setattr("baselines.experiments.suites.levels.SHIPPED", tmp_path / "shipped")
     monkeypatch.setenv("SLURM_ARRAY_TASK_ID", "1")
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
 
