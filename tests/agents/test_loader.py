@@ -91,7 +91,7 @@ def test_normalising_and_stacking_wrappers_work():
 @pytest.mark.parametrize("name", AGENTS)
 @pytest.mark.filterwarnings("error:.*forgotten everything")
 def test_evaluate_policy_runs_every_baseline(name):
-    for env_id in "Pursuit-v0", "PursuitMurky-v0", "PursuitCampaign2-v0":
+    for env_id in "Pursuit-v0", "PursuitMurky-v0", "PursuitCampaign2-v0", "PursuitCampaign32-v0":
         env = make_vec_env(env_id, 2, seed=1, observation="state" if name == "oracle" else "sensors")
         try:
             agent = baselines.make(name, env)

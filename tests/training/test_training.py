@@ -302,7 +302,7 @@ def test_an_interrupted_run_resumes_to_the_same_policy(tmp_path, monkeypatch, ca
         ("--device=cuda:99", "cannot use the device"),
         ("--out=", "folder is empty"),
         ("--suite=memory-v0 --steps=1000", "fixes its tasks and their budgets"),
-        ("--suite=memory", "Did you mean 'memory-v0'"),
+        ("--suite=memory_v0", "Did you mean 'memory-v0'"),
         ("--steps=0", "steps must be"),
         ("--seeds=1,1", "different training seeds"),
         ("--set=gamma=2", "gamma must be"),

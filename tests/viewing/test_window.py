@@ -228,7 +228,7 @@ def test_record_writes_a_moving_picture_with_the_belief(env_id, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["hunt.jpg"], "must end in .gif or .pdf"),
+        (["hunt.jpg"], "must end in .gif or .png or .pdf or .svg"),
         (["missing/hunt.gif"], "folder does not exist"),
         (["--agent", "cpfam"], "Did you mean 'cpfams'"),
         (["--agent-option", "particle=3"], "Did you mean 'particles'"),
