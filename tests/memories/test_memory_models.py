@@ -59,6 +59,7 @@ def test_a_built_in_model_passes_the_checks_on_a_users(name):
         (memories.MinGru, {}, mingru_step),
         (memories.Lru, {}, lru_step),
         (memories.Delta, {}, delta_step),
+        (memories.Delta, {"heads": 1}, delta_step),
         (memories.Delta, {"heads": 3, "keys": 5, "values": 4}, delta_step),
     ],
 )
