@@ -8,7 +8,7 @@ from pursuit_env.extras import needs_extra
 from pursuit_env.files import replacing
 
 from ..agents.neural.classes import Whereabouts, found_again
-from ..agents.neural.kinds import has_memory_model, kind_of, model_of
+from ..agents.neural.kinds import has_memory_model, model_of
 from ..agents.neural.policy_file import can_play, read_policy
 from ..agents.neural.run_folder import RunFolder
 from ..memories.handling import check_unchanged, load_arrays
@@ -35,11 +35,10 @@ class Pretrained:
         if not has_memory_model((first := self.policies[0]).kind):
             raise ValueError(f"{self._name} holds a {first.name} policy, which has no memory model to begin with")
 
-    def model(self, learner: str) -> dict[str, Any]:
-        """The fields of a config that trains the same memory model."""
+    def memory(self) -> str | Whereabouts:
+        """Their memory model, as `train` takes it."""
         first = self.policies[0]
-        found = found_again(Whereabouts(first.memory, first.source), first.run) if first.memory else None
-        return {"agent": kind_of(learner, model_of(first.kind))} | (found._asdict() if found else {})
+        return found_again(Whereabouts(first.memory, first.source), first.run) if first.memory else model_of(first.kind)
 
     def fields(self, kind: str, memory_options: dict[str, Any]) -> dict[str, Any]:
         """What a config takes from here, whoever names its memory model."""

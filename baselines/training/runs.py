@@ -12,7 +12,6 @@ from pursuit_env.game import checks
 from pursuit_env.game.maps import BUILT_IN, GENERATED, map_text
 from pursuit_env.tasks import task_rules
 
-from ..agents.neural.kinds import LEARNERS
 from ..agents.neural.run_folder import RunFolder
 from ..evaluation.playing.workers import Workers, open_workers
 from .config import MAX_TRAINING_HUNTS, TrainingConfig, chosen_model, is_same_class
@@ -86,9 +85,8 @@ def planned(
 
     given, pretrained = _given(**choices), None if init is None else Pretrained(init)
     if pretrained and not (agent or memory):
-        given |= pretrained.model(checks.one_of("learner", learner or "ppo", LEARNERS))
-    else:
-        given |= chosen_model(agent, memory, learner)
+        memory = pretrained.memory()
+    given |= chosen_model(agent, memory, learner)
     if pretrained:
         given |= pretrained.fields(given["agent"], given.get("memory_options", {}))
     config = TrainingConfig(**given)

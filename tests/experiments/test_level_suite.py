@@ -50,7 +50,7 @@ def test_its_scale_is_frozen_on_the_shipped_control():
     np.testing.assert_allclose([level.mean for each in control.kept.values() for level in each.values()], 0, atol=1e-5)
 
 
-def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small):
+def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small, tmp_path):
     scores, points = small.evaluate(["cpfams", "cpfams(recall=0)"]), []
     for streak in 1, 4:
         options = {"games": 6 * 64, "env_options": {"streak": streak, "hunts": 64}}
@@ -63,13 +63,15 @@ def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small):
     delay = np.mean([(points[0] - 100) / 100, (points[1] - 120) / 50])
     np.testing.assert_allclose(scores.to_rliable()["cpfams"], [[tracking, delay]])
     assert scores.to_rliable()["cpfams(recall=0)"][0, 1] < 0  # unlike a share kept, it is not clipped
+    scores.plot("levels.svg")
+    assert "<!-- −0.5" in (tmp_path / "levels.svg").read_text("utf-8")  # nor in the figure, whose axis reaches it
     assert [row["points"] for row in scores.profiles["cpfams"].table().to_records()][1:] == pytest.approx(points)
 
 
 def test_a_run_is_trained_scored_at_each_level_and_drawn(small, tmp_path, capsys):
     tiny = ["--set=n_envs=4", "--set=n_steps=8", "--seeds=1,2", "--suite=memory-v1"]
     assert main(["train", "--memory=gru", "--learner=belief", "--out=taught", *tiny]) == 0
-    assert main(["train", "--memory=gru", "--init=taught", "--out=mine", *tiny]) == 0
+    assert main(["train", "--init=taught", "--out=mine", *tiny]) == 0
     capsys.readouterr()
     words = ["benchmark", "--suite=memory-v1", "--agents=mine,oracle"]
     assert main([*words, "--format=json", "--plot=levels.pdf", "--rliable=scores.npz"]) == 0

@@ -17,26 +17,32 @@ if TYPE_CHECKING:
     from .results import Profile
 
 _LOWEST, _HIGHEST = -0.15, 1.05
+_TICKS = np.linspace(0, 1, 6)
 _DIALS = {"streak": "streak, in hunts", "at_sea": "boats at sea"}
 _BOLD = {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
 _MARKERS = "osD^vP<X>"
 
 
 def _draw_panel(axes: Any, name: str, profiles: Sequence["Profile"], styles: list[dict[str, Any]]) -> None:
-    question, levels = QUESTIONS[name], profiles[0].answers[name].levels
+    question, in_bits = QUESTIONS[name], profiles[0].suite == PROFILE
     for number, (profile, style) in enumerate(zip(profiles, styles, strict=True)):
         if name in profile.answers:
-            # A score far below 0 is drawn at the foot.
-            mean, low, high = np.array(list(profile.kept[name].values())).clip(_LOWEST, _HIGHEST).T
+            scores = np.array(list(profile.kept[name].values()))
+            mean, low, high = (scores.clip(_LOWEST, _HIGHEST) if in_bits else scores).T  # bits lost have no bound
             places = [number] if question.dial is None else np.log2(np.array(question.levels, float))
             axes.errorbar(places, mean, [mean - low, high - mean], elinewidth=0.7, clip_on=False, **style)
     axes.set_title(f"{name}: {question.asks[0].lower()}{question.asks[1:]}", fontsize="medium")
-    axes.set_ylim(_LOWEST, _HIGHEST)
+    if in_bits:
+        axes.set_ylim(_LOWEST, _HIGHEST)
+        axes.set_yticks([_LOWEST, *_TICKS], [f"≤ −{-_LOWEST}", *map("{:.1f}".format, _TICKS)])
+    else:
+        axes.update_datalim([(0, 0), (0, 1)], updatex=False)
     if question.dial is None:
         axes.set_xticks([])
         axes.set(xlim=(-0.7, len(profiles) - 0.3), xlabel="one mark for each model")
         return
-    labels = [f"{value}\n{level.delay:,.0f}" for value, level in levels.items()]
+    drawn = [profile.answers[name].levels for profile in profiles if name in profile.answers]
+    labels = [f"{value}\n{np.mean([levels[value].delay for levels in drawn]):,.0f}" for value in question.levels]
     axes.set_xticks(np.log2(np.array(question.levels, float)), labels)
     axes.set_xlabel(f"{_DIALS[question.dial]}, and below it the mean delay in steps")
 

@@ -91,7 +91,11 @@ class Suite:
             [checks.one_of("task", task, self.budgets) for task in tasks or self.budgets],
             self.budgets,
         )
-        model = {"agent": agent, "memory": memory, "learner": self.learner or learner}
+        model: dict[str, Any] = {"agent": agent, "memory": memory, "learner": self.learner or learner}
+        if "init" in choices and not (agent or memory or resume):
+            from ...training.pretraining import Pretrained
+
+            model["memory"] = Pretrained(Path(choices["init"], asked.tasks[0])).memory()
         folder, callback = None if out is None else checked_folder(out), options.pop("callback", None)
         training = asked.settled(folder, resume, model, SEEDS)
         for env_id in asked.tasks:  # refuse now what a later task would
