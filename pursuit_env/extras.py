@@ -12,6 +12,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
             f"{error.name} is not installed. It comes with the '{extra}' extra, pursuit-env[{extra}]: "
-            f'run  pip install ".[{extra}]"  in a checkout of pursuit-env',
+            f'run  pip install ".[{extra}]"  in a checkout, or add [{extra}] to the wheel or name that you installed',
             name=error.name,
         ) from error

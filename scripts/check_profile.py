@@ -33,16 +33,16 @@ def trained(model: str, root: Path, pool: Workers, rate: float = USUAL_RATE, bud
     folder = root / (model + f"-rate{rate}" * (rate != USUAL_RATE) + f"-budget{budget}" * (budget != 1))
     settings = {} if rate == USUAL_RATE else {"learning_rate": rate}
     begun = bool(trained_on(folder))
-    return profile_suite(budget).train(
-        memory=model, seeds=[SEED], settings=settings, out=folder, resume=begun, workers=pool
+    return profile_suite().train(
+        memory=model, budget=budget, seeds=[SEED], settings=settings, out=folder, resume=begun, workers=pool
     )
 
 
-def score(folder: Path, key: str, pool: Workers, budget: int = 1) -> str:
+def score(folder: Path, key: str, pool: Workers) -> str:
     """A star marks a model that was still improving."""
     question = QUESTIONS[key]
     if not (file := folder / f"{key}-validation.json").exists():
-        (run,) = profile_suite(budget).finished_runs(folder, question.env_id, training_seed=SEED)
+        (run,) = profile_suite().finished_runs(folder, question.env_id, training_seed=SEED)
         answer = answer_of(question, folder, [run.player.model], TEST_SHARE, pool, quiet=True, seed=VALIDATION_SEED)
         levels = [level.kept for level in answer.levels.values()]
         file.write_text(json.dumps({"score": answer.scores[0], "late_gain": answer.late_gain, "levels": levels}))
@@ -60,7 +60,7 @@ def rows_of(model: str, root: Path, pool: Workers) -> list[list[str]]:
     return [
         [f"`{model}`", "default", *(score(by_rate[USUAL_RATE], key, pool) for key in QUESTIONS)],
         ["", "tuned", *tuned],
-        ["", "twice the budget", *(score(longer, key, pool, budget=2) for key in QUESTIONS)],
+        ["", "twice the budget", *(score(longer, key, pool) for key in QUESTIONS)],
     ]
 
 

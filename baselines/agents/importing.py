@@ -10,6 +10,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -72,7 +73,8 @@ def import_object(spec: str, what: str = "the agent") -> Any:
             raise ImportError(f"{what} {spec!r} cannot be imported: {error}") from error
     for part in match["name"].split("."):
         if not hasattr(found, part):
-            raise ValueError(f"{what} {spec!r}: {getattr(found, '__name__', 'it')} has no {part!r}")
+            guess = "".join(f". Did you mean {close!r}?" for close in get_close_matches(part, dir(found), n=1))
+            raise ValueError(f"{what} {spec!r}: {getattr(found, '__name__', 'it')} has no {part!r}{guess}")
         found = getattr(found, part)
     return found
 

@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
         memory_options=key_values("--memory-option", arguments.memory_option),
         settings=key_values("--set", arguments.set),
         out=arguments.out if arguments.resume is None else arguments.resume,
+        resume=arguments.resume is not None,
     )
     print(formatted([found.table(), found.comparison()], arguments.format), flush=True)
     if arguments.plot is not None:

@@ -7,6 +7,7 @@ agent's own options."""
 import argparse
 import shlex
 import textwrap
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,18 @@ from . import train_recipe
 from .arguments import add_env_arguments, add_worker_arguments, count, env_options
 from .output import note, progress_bar
 
-_FOR_NETWORKS = ("memory", "memory_option", "learner", "init", "tune", "critic", "auxiliary", "suite", "device")
+_FOR_NETWORKS = (
+    "memory",
+    "memory_option",
+    "learner",
+    "init",
+    "tune",
+    "critic",
+    "auxiliary",
+    "suite",
+    "budget",
+    "device",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_env_arguments(parser)
     parser.set_defaults(env=_Default(TrainingConfig.env_id))
     add("--suite", metavar="NAME", help=f"train on every task of {', '.join(SUITES)}, at its budget")
+    add("--budget", type=float, metavar="X", help="multiplies a suite's steps, such as 0.01 for a trial (default: 1)")
     add("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})")
     add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
     add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")
@@ -98,26 +111,22 @@ def run(arguments: argparse.Namespace) -> None:
         if given := [name for name in _FOR_NETWORKS if getattr(arguments, name)]:
             raise ValueError(f"{arguments.agent} is no network: leave out --{given[0].replace('_', '-')}")
         return train_recipe.run(arguments, VALIDATION_SEED)
-    options, suite_name, progress = _training_options(arguments), arguments.suite, TrainingProgress()
+    options, suite_name = _training_options(arguments), arguments.suite
     if arguments.resume is not None and (about := trained_on(checked_folder(arguments.resume))):
         if about.suite == PROFILE:
             raise ValueError(f"{arguments.resume!r} holds a profile: go on with `pursuit profile --resume`")
         suite_name = suite_name or about.suite
-    try:
-        with open_workers(arguments.workers) as workers:
-            with progress:
-                trainer: Any = train if suite_name is None else suite(suite_name).train
-                folder = trainer(**options, workers=workers, progress=progress)
-            if suite_name is None and arguments.games and progress.run:
-                comparison = ClosingComparison(progress.run, arguments.games, note)
-                with progress_bar(comparison.hunts, "games") as bar:
-                    report = comparison.play(workers, bar.update)
-                print(f"\n{report}")
-    except KeyboardInterrupt:
-        if progress.run and progress.run.files.holds_a_run:
-            kept = progress.run.folder.parent if suite_name else progress.run.folder
-            note(f"The finished stages are kept. Go on with: pursuit train --resume {shlex.quote(str(kept))}")
-        raise
+    if suite_name is None and arguments.budget is not None:
+        raise ValueError("--budget multiplies the steps of a --suite: for one task, give --steps")
+    trainer: Any = train if suite_name is None else partial(suite(suite_name).train, budget=arguments.budget)
+    with TrainingProgress(in_suite=bool(suite_name)) as progress, open_workers(arguments.workers) as workers:
+        folder = trainer(**options, workers=workers, progress=progress)
+        progress.close()
+        if suite_name is None and arguments.games and progress.run:
+            comparison = ClosingComparison(progress.run, arguments.games, note)
+            with progress_bar(comparison.hunts, "games") as bar:
+                report = comparison.play(workers, bar.update)
+            print(f"\n{report}")
     flags = ["--suite", suite_name]
     if suite_name is None and progress.run:
         game = progress.run.config.env_options | options["env_options"]

@@ -6,6 +6,7 @@ from typing import Any
 
 from pursuit_env.extras import needs_extra
 from pursuit_env.files import replacing
+from pursuit_env.tasks import TASKS
 
 from ..agents.neural.classes import Whereabouts, found_again
 from ..agents.neural.kinds import has_memory_model, model_of
@@ -20,12 +21,16 @@ with needs_extra("train"):
 
 
 class Pretrained:
-    """The policies of a run's folder, a seed's folder or a file."""
+    """The policies of a run's folder, a seed's folder or a file, or those for a task in a suite's or a profile's."""
 
-    def __init__(self, path: Any) -> None:
+    def __init__(self, path: Any, env_id: str) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"init must be the folder of a run, not {path!r}")
         self._name, run = repr(os.fspath(path)), RunFolder(Path(path).expanduser())
+        if tasks := [task for task in TASKS if RunFolder(run.path / task).holds_a_run]:
+            if env_id not in tasks:
+                raise ValueError(f"{self._name} has no run on {env_id}, but only on {', '.join(tasks)}")
+            run = RunFolder(run.path / env_id)
         seeds = run.description()["seeds"] if run.holds_a_run else None
         self.policies = [read_policy(file) for file in ([run.path] if seeds is None else run.policies().values())]
         if seeds and (
@@ -53,8 +58,8 @@ class Pretrained:
                 raise ValueError(f"the memory model in {self._name} has other options, {policy.memory_options}")
             if not can_play(changed := policy.differences(config.rules), transfer=True):
                 raise ValueError(
-                    f"the memory model in {self._name} has other inputs: it was trained on {policy.env_id} with "
-                    f"another {', '.join(changed)}. The map and the boats must be the same"
+                    f"the memory model in {self._name} has other inputs: it was trained on {policy.env_id}, and "
+                    f"this {config.env_id} has another {', '.join(changed)}. The map and the boats must be the same"
                 )
             load_arrays(model := config.new_memory(), policy.memory_weights)
             if config.memory:

@@ -3,10 +3,11 @@
 import shlex
 import sys
 from contextlib import ExitStack
-from typing import TextIO
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
+from ..agents.player import labelled
 from .folders import Run
 
 _LINES = 10
@@ -17,23 +18,30 @@ class TrainingProgress(ExitStack):
 
     run: Run | None = None
 
-    def __init__(self, headings: TextIO | None = None) -> None:
+    def __init__(self, headings: TextIO | None = None, command: str = "train", in_suite: bool = False) -> None:
         super().__init__()
-        self._headings = headings
+        self._headings, self._command, self._in_suite = headings, command, in_suite
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> Any:
+        super().__exit__(kind, error, traceback)
+        if isinstance(error, KeyboardInterrupt) and self.run and self.run.files.holds_a_run:
+            kept = shlex.quote(str(self.run.folder.parent if self._in_suite else self.run.folder))
+            print(f"The work so far is kept. Go on with: pursuit {self._command} --resume {kept}", file=sys.stderr)
 
     def __call__(self, run: Run, steps: int, score: float | None) -> None:
         config, rates = run.config, run.config.untried_rates
         total = config.last_step * len(rates or run.seeds)
         if score is None:
             self.close()
-            what = f"{'Tuning' if rates else 'Training'} {config.name} on {config.env_id}"
+            name = labelled(config.name, "pretrained" * bool(config.pretraining_steps))
+            what = f"{'Tuning' if rates else 'Training'} {name} on {config.env_id}"
             rate = f"at the learning rate {config.settings['learning_rate']:g} " * (config.tuned and not rates)
-            where = shlex.quote(str(run.folder))
-            print(f"{what} {rate}for {config.last_step:,} steps, in {where}", file=self._headings, flush=True)
+            each, where = f"{total // config.last_step} × " * (total > config.last_step), shlex.quote(str(run.folder))
+            print(f"{what} {rate}for {each}{config.last_step:,} steps, in {where}", file=self._headings, flush=True)
             bar = tqdm(total=total, unit=" steps", leave=False, disable=None, dynamic_ncols=True)
             self.run, self._bar, self._lines = run, self.enter_context(bar), 0
             return
-        figure = f"score {score:.1f}" if config.learner == "ppo" else f"{score:.2f} bits gained"
+        figure = f"score {score:.1f}" if config.learner == "ppo" else f"{score:.2f} bits better than a uniform guess"
         self._bar.set_postfix_str(figure, refresh=False)
         self._bar.update(steps - self._bar.n)
         if self._bar.disable and (lines := _LINES * steps // total) > self._lines:

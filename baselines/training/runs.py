@@ -83,7 +83,8 @@ def planned(
     from .pretraining import Pretrained
     from .vetting import check_trainable
 
-    given, pretrained = _given(**choices), None if init is None else Pretrained(init)
+    given = _given(**choices)
+    pretrained = None if init is None else Pretrained(init, given.get("env_id", TrainingConfig.env_id))
     if pretrained and not (agent or memory):
         memory = pretrained.memory()
     given |= chosen_model(agent, memory, learner)
@@ -138,7 +139,7 @@ def _finish(run: Run, workers: Workers, device: str, reporter: _Reporter) -> Non
 
 def _check_free(folder: Path) -> None:
     if RunFolder(folder).holds_a_run:
-        raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
+        raise ValueError(f"{str(folder)!r} holds a run already: go on with --resume, or give another folder")
     if not RunFolder(folder).is_free:
         raise ValueError(f"{str(folder)!r} is in use: give a new or empty folder")
 

@@ -21,7 +21,7 @@ def small(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(QUESTIONS, "delay", QUESTIONS["delay"]._replace(levels=(1, 4)))
     scale = {"tracking": [50, 100], "delay 1": [100, 200], "delay 4": [120, 170]}
-    made = LevelSuite("memory-v1", {NOISY: 64, TWO: 64}, scale, games=50, share=0.01)
+    made = LevelSuite("memory-v1", {NOISY: 64, TWO: 64}, scale, games=100)
     for command in "train", "suite":
         monkeypatch.setattr(f"baselines.cli.{command}.suite", lambda name: made)
     return made
@@ -59,7 +59,7 @@ def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small, tmp_path):
         gap = estimate("score", ours, theirs, where=ours.lags >= 2)
         assert scores.compare("cpfams", "cpfams(recall=0)")["delay"][streak] == pytest.approx(gap)
         assert gap.low > 40
-    tracking = (baselines.evaluate("cpfams", NOISY, games=50).score.mean - 50) / 50
+    tracking = (baselines.evaluate("cpfams", NOISY, games=100).score.mean - 50) / 50
     delay = np.mean([(points[0] - 100) / 100, (points[1] - 120) / 50])
     np.testing.assert_allclose(scores.to_rliable()["cpfams"], [[tracking, delay]])
     assert scores.to_rliable()["cpfams(recall=0)"][0, 1] < 0  # unlike a share kept, it is not clipped
@@ -82,6 +82,29 @@ def test_a_run_is_trained_scored_at_each_level_and_drawn(small, tmp_path, capsys
     assert (tmp_path / "levels.pdf").read_bytes().startswith(b"%PDF")
     assert main([*words, "--csv=games.csv"]) == 2
     assert "leave out --csv" in capsys.readouterr().err
+
+
+def test_a_trial_is_marked_and_tested_on_fewer_games(small, capsys):
+    tiny = ["--memory=gru", "--set=n_envs=4", "--set=n_steps=8", "--seeds=1"]
+    assert main(["train", "--suite=memory-v1", "--budget=0.5", "--out=trial", *tiny]) == 0
+    assert main(["train", "--resume=trial", "--seeds=2"]) == 0
+    scores = small.evaluate(["trial", "cpfams"])
+    trial, _ = scores.table().to_records()
+    assert (trial["label"], trial["training"]) == ("trial (a trial at 0.5× the budget)", "2 × 64")
+    assert [each.answers["tracking"].levels[None].decisions for each in scores.profiles.values()] == [6, 100]
+    with pytest.raises(ValueError, match="played different hunts"):
+        scores.compare("trial", "cpfams")
+    for words, message in [
+        (["--resume=trial", "--budget=1"], "0.5× this budget, and keeps it"),
+        (["--suite=memory-v1", "--steps=32"], "give --budget"),
+        (["--suite=memory-v1", "--budget=0"], "budget must be"),
+        (["--budget=0.5"], "for one task, give --steps"),
+        (["--init=trial"], f"has no run on Pursuit-v0, but only on {NOISY}, {TWO}"),
+    ]:
+        assert main(["train", *words]) == 2
+        assert message in capsys.readouterr().err
+    assert main(["train", "--init=trial", f"--env={TWO}", "--steps=32", "--games=0", *tiny[1:]]) == 0
+    assert f"Training ppo-gru (pretrained) on {TWO}" in capsys.readouterr().out
 
 
 def test_a_shipped_name_reads_its_stored_levels(small, tmp_path, monkeypatch):

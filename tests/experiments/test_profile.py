@@ -129,6 +129,7 @@ def test_a_users_model_gets_a_profile_which_resumes(short_levels, monkeypatch, c
         assert main(["profile", "--memory=cells.py:Cell", "--memory-option=size=4", "--out=mine", *QUICK]) == 130
     printed = capsys.readouterr().err
     assert ("streak=4" in printed, "at_sea=4" in printed) == (True, False)
+    assert "Go on with: pursuit profile --resume mine\n" in printed
     first = baselines.Profile.load("mine")
     assert list(first.kept) == ["tracking", "delay"]
 
@@ -147,13 +148,37 @@ def test_a_users_model_gets_a_profile_which_resumes(short_levels, monkeypatch, c
 
     for words, message in [
         (["--memory=gru"], "keeps its agent"),
-        (["--budget=1"], "keeps its budgets"),
+        (["--budget=1"], "0.0001× this budget, and keeps it"),
         (["--questions=dealy"], "Did you mean 'delay'"),
         (["--plot=profile.txt"], "must end in"),
     ]:
         assert main(["profile", "--resume=mine", *words]) == 2
         assert message in capsys.readouterr().err
     assert main(["train", "--resume=mine"]) == 2
+
+
+def test_a_profile_that_is_stopped_before_any_test_keeps_its_name_and_its_share_of_games(short_levels):
+    def interrupt(row):
+        raise KeyboardInterrupt
+
+    options = {"questions": ["delay"], "budget": 1e-4, "settings": {"n_envs": 4, "n_steps": 8}, "seeds": [1]}
+    with pytest.raises(KeyboardInterrupt):
+        baselines.profile("gru", out="mine", name="Mine", test_share=0.05, callback=interrupt, quiet=True, **options)
+    found = baselines.profile(out="mine", quiet=True)
+    assert (found.name, found.answers["delay"].test_share) == ("Mine", 0.05)
+
+
+def test_a_trials_folder_cannot_pass_for_a_whole_profile(short_levels, capsys):
+    same = ["profile", "--memory=gru", "--out=mine", "--test-share=0.05"]
+    budget, settings = ["--budget=1e-4"], ["--set=n_envs=4", "--set=n_steps=8"]
+    assert main([*same, *budget, *settings, "--seeds=1", "--questions=delay"]) == 0
+    for words, message in (settings, "this budget, and keeps it"), (budget, "has settings={'n_envs': 4"):
+        assert main([*same, *words]) == 2
+        assert message in capsys.readouterr().err
+    assert main(["profile", "--resume=mine", "--memory=gru"]) == 0
+    assert baselines.Profile.load("mine").to_rliable().shape == (1, 1)
+    assert main([*same, *budget, *settings]) == 0
+    assert baselines.Profile.load("mine").to_rliable().shape == (3, 4)
 
 
 def test_the_scores_clip_each_seeds_levels_and_a_late_gain_is_stated(short_levels):

@@ -61,7 +61,6 @@ def as_a_reader(tmp_path, monkeypatch):
             Path(name).write_text(code, encoding="utf-8")
     for name, suite in SUITES.items():
         monkeypatch.setitem(SUITES, name, replace(suite, budgets=dict.fromkeys(suite.budgets, 32), games=8))
-    monkeypatch.setitem(SUITES, "memory-v1", replace(SUITES["memory-v1"], share=0.003))
     for name, question in QUESTIONS.items():
         monkeypatch.setitem(QUESTIONS, name, question._replace(hunts_per_level=0, levels=question.levels[:LEVELS]))
     for file in SHIPPED.glob("*/*.json"):

@@ -166,7 +166,7 @@ def trained_agent(
     if not can_play(changed := saved.differences(rules), transfer):
         raise UnfitError(
             f"the policy {str(policy or name)!r} does not fit this game: it was trained on {saved.env_id} with another "
-            f"{', '.join(changed)}. Give the env and options of its training"
+            f"{', '.join(changed)}. Give that id as the env, with the options of its training"
             + ", or transfer=True"
             * can_play(changed, True)
         )

@@ -135,7 +135,7 @@ def draw_forgetting(axes: Any, curves: list[list[dict[str, Any]]]) -> None:
         draw(curve, "score", curve[0]["label"], colour)
     axes.plot([], [], color="grey", linestyle=":", linewidth=0.8, label=" each agent with no report")
     axes.set_xscale("log")
-    powers = int(np.log2(max(1, curves[0][-1][f"mean_{by}"]))) + 1
+    powers = round(np.log2(max(1, curves[0][-1][f"mean_{by}"]))) + 1
     ticks = [2**power for power in range(0 if powers <= 8 else 1, powers, -(-powers // 8))]
     axes.set_xticks([0.5, *ticks], [first[by].replace(" ", "\n"), *map(str, ticks)])
     axes.minorticks_off()

@@ -63,7 +63,13 @@ def draw_profiles(path: str | os.PathLike[str], profiles: Sequence["Profile"], b
         handles = {
             label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        panels[0].figure.legend(handles.values(), handles, loc="outside lower center", ncols=min(4, 2 * shape[1]))
+        panels[0].figure.legend(
+            handles.values(),
+            handles,
+            loc="outside lower center",
+            ncols=min(4, 2 * shape[1]),
+            title="Bars are 95% intervals.",
+        )
 
 
 def draw_sizes(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> None:
@@ -76,7 +82,7 @@ def draw_sizes(path: str | os.PathLike[str], profiles: Sequence["Profile"]) -> N
     with figure(path, height=4.4) as (axes,):
         for number, ((model, points), colour) in enumerate(zip(models.items(), colours_of(models), strict=True)):
             (sizes, scores), marker = zip(*sorted(points), strict=True), _MARKERS[number % len(_MARKERS)]
-            draw_intervals(axes, sizes, scores, colour, model, marker=marker, markersize=6, elinewidth=0.7)
+            draw_intervals(axes, sizes, scores, colour, model, marker=marker, markersize=6, clip_on=False)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlabel="floats of state", ylabel="score on load", ylim=(0, 1))

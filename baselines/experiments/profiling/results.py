@@ -159,6 +159,7 @@ class Profile:
         shown = [*self.answers, *["mean"] * (self.score is not None)]
         columns = [Column("label", "model"), *(Column(key, key, "z.2f") for key in shown), *agent_columns(rows)]
         notes.append("Intervals are over training seeds. Steps are summed over questions, and sizes are the largest.")
+        notes += ["One seed gives no interval."] * any(row["training_seeds"] == 1 for row in rows)
         return Table("Memory profiles: the score on each question", columns, rows, notes)
 
     def plot(self, path: str | os.PathLike[str], others: Iterable["Profile | str"] | None = None) -> None:

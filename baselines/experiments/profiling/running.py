@@ -1,7 +1,6 @@
 """Training a model on the profile's questions, and testing it at every level."""
 
 import csv
-import dataclasses
 import json
 import os
 import sys
@@ -25,17 +24,17 @@ from ...evaluation.statistics.results import Result
 from ...training.progress import TrainingProgress
 from ...training.runs import checked_folder
 from ..suites.folder import trained_on
-from ..suites.suite import PROFILE, Suite, scale_file
+from ..suites.suite import PROFILE, SEEDS, Suite, scale_file
 from .kept import evaluation_of, level_of
 from .questions import HALF_WIDTH, MOST_PARTS, QUESTIONS, Question, checked_questions
 from .results import FILE_NAME, Answer, Profile
 
 
-def profile_suite(budget: float = 1) -> Suite:
+def profile_suite(**testing: Any) -> Suite:
     """In a campaign only a hunt's first decision is scored, so only that is taught."""
-    budgets = {question.env_id: max(1, round(budget * question.steps)) for question in QUESTIONS.values()}
+    budgets = {question.env_id: question.steps for question in QUESTIONS.values()}
     settings = {question.env_id: {"later_weight": 0.0} for question in QUESTIONS.values() if question.dial}
-    return Suite(PROFILE, budgets, learner="belief", settings=settings)
+    return Suite(PROFILE, budgets, learner="belief", settings=settings, testing=testing)
 
 
 def _late_gain(run: RunFolder, seeds: list[int], column: str) -> float:
@@ -78,8 +77,6 @@ class _Examiner:
     """Tests each question as its training ends, and keeps the profile in the folder."""
 
     suite: Suite
-    name: str | None
-    share: float | None
     pool: Workers
     progress: TrainingProgress | None
     answers: dict[str, Answer] = field(default_factory=dict)
@@ -89,13 +86,10 @@ class _Examiner:
             self.progress.close()
         key = next(key for key, question in QUESTIONS.items() if question.env_id == env_id)
         agents = [each.player.model for each in self.suite.finished_runs(folder, env_id)]
-        stored = Profile.load(folder) if (folder / FILE_NAME).exists() else Profile(_model_name(folder), {})
-        self.name = name = self.name or stored.name
-        self.share = share = self.share or next((answer.test_share for answer in stored.answers.values()), 1.0)
+        stored = Profile.load(folder).answers if (folder / FILE_NAME).exists() else {}
+        name, share = _model_name(folder), self.suite.testing.get("test_share", 1.0)
         method = [agent.policy.seed for agent in agents], share
-        kept = {
-            other: answer for other, answer in stored.answers.items() if (answer.seeds, answer.test_share) == method
-        }
+        kept = {other: answer for other, answer in stored.items() if (answer.seeds, answer.test_share) == method}
         if key not in kept:
             kept[key] = answer_of(QUESTIONS[key], folder, agents, share, self.pool, quiet=not self.progress)
         Profile(name, {other: kept[other] for other in QUESTIONS if other in kept}).save(folder / FILE_NAME)
@@ -107,7 +101,14 @@ class _Examiner:
 def _model_name(folder: Path) -> str:
     training: Any = trained_on(folder)
     listed = ", ".join(f"{name}={value!r}" for name, value in training.model.get("memory_options", {}).items())
-    return model_of(training.name) + f"({listed})" * bool(listed)
+    return training.testing.get("name") or model_of(training.name) + f"({listed})" * bool(listed)
+
+
+def _checked_testing(name: Any, test_share: Any) -> dict[str, Any]:
+    if not isinstance(name, str | None):
+        raise TypeError(f"name must be a string, not {name!r}")
+    share = None if test_share is None else checks.real_number("test_share", test_share, 1e-6, 100)
+    return {key: value for key, value in {"name": name, "test_share": share}.items() if value}
 
 
 def profile(
@@ -116,6 +117,7 @@ def profile(
     seeds: Iterable[int] | None = None,
     questions: Iterable[str] | None = None,
     out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
     name: str | None = None,
     memory_options: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -132,10 +134,11 @@ def profile(
     The work is kept in `out` as it is done, and the same call goes on from there.
 
     Args:
-        memory: A built-in model's name, a class or "file.py:Class". It may be left out if `out` holds a profile.
+        memory: A built-in model's name, a class or "file.py:Class". Leaving it out implies `resume`.
         seeds: Training seeds; 1, 2 and 3 by default.
-        questions: Some of "tracking", "delay", "load" and "evidence"; by default all, or those asked of `out` before.
+        questions: Some of "tracking", "delay", "load" and "evidence"; by default all.
         out: By default a new folder in runs/.
+        resume: Take whatever is left out from the profile in `out`, in place of the defaults.
         name: What tables and figures call the model.
         budget: Multiplies each question's training steps. Tables then say so.
         test_share: Multiplies the number of test games. Tables then say so.
@@ -145,26 +148,29 @@ def profile(
     """
     folder = None if out is None else checked_folder(out)
     before = trained_on(folder) if folder else None
-    if memory is None and before is None:
-        raise ValueError("give a memory model, such as gru or cells.py:Cell, or the folder of a profile to go on with")
-    if before and questions is None:
-        questions = [key for key, question in QUESTIONS.items() if question.env_id in before.tasks] or None
-    tasks = [QUESTIONS[key].env_id for key in checked_questions(questions)]
-    share = None if test_share is None else checks.real_number("test_share", test_share, 1e-6, 100)
-    if not isinstance(name, str | None):
-        raise TypeError(f"name must be a string, not {name!r}")
-    suite = profile_suite(checks.real_number("budget", 1 if budget is None else budget, 1e-9, 250))
-    if before and before.suite == PROFILE and budget is None:
-        suite = dataclasses.replace(suite, budgets=before.budgets)
-    with open_workers(workers) as pool, TrainingProgress(sys.stderr) as bars:
-        examiner = _Examiner(suite, name, share, pool, None if quiet else bars)
-        suite.train(
+    choices: dict[str, Any] = {"memory_options": memory_options, "settings": settings, "tune": tune}
+    testing = _checked_testing(name, test_share)
+    if resume or memory is None:
+        if before is None:
+            raise ValueError("give a memory model, such as gru or cells.py:Cell, or the folder of a profile to resume")
+        testing = before.testing | testing
+        if questions is None:
+            questions = [key for key, question in QUESTIONS.items() if question.env_id in before.tasks] or None
+    else:  # what is left out means its default, so that the folder of a trial cannot pass for a whole profile
+        seeds, budget = SEEDS if seeds is None else seeds, 1 if budget is None else budget
+        if before and (kept := [key for key in choices if key in before.model and not choices[key]]):
+            raise ValueError(
+                f"{str(folder)!r} has {kept[0]}={before.model[kept[0]]}, and keeps it: give another folder"
+            )
+    suite, tasks = profile_suite(**testing), [QUESTIONS[key].env_id for key in checked_questions(questions)]
+    with open_workers(workers) as pool, TrainingProgress(sys.stderr, "profile", in_suite=True) as bars:
+        examiner = _Examiner(suite, pool, None if quiet else bars)
+        folder = suite.train(
             memory=memory,
-            memory_options=memory_options,
-            settings=settings,
-            tune=tune,
+            **choices,
             seeds=seeds,
             tasks=tasks,
+            budget=budget,
             out=folder,
             resume=bool(before),
             device=device,
@@ -173,4 +179,4 @@ def profile(
             progress=examiner.progress,
             finished=examiner,
         )
-    return Profile(str(examiner.name), examiner.answers)
+    return Profile(_model_name(folder), examiner.answers)

@@ -22,12 +22,17 @@ class SuiteTraining(NamedTuple):
     suite: str
     seeds: list[int]
     model: dict[str, Any]  # a config's "agent", "memory" and "source", and the caller's choices
-    tasks: list[str]  # that have been asked for. Format 1 lacks this and the next
+    tasks: list[str]  # that have been asked for. Format 1 lacks this and the next two
     budgets: dict[str, int]
+    testing: dict[str, Any]  # how a profile is to be named and tested
 
     @property
     def name(self) -> str:
         return policy_name(self.model["agent"], self.model["memory"])
+
+    def share_of(self, budgets: dict[str, int]) -> float:
+        """Its steps, as a share of these."""
+        return sum(self.budgets.get(task, steps) for task, steps in budgets.items()) / sum(budgets.values())
 
     def _whereabouts(self) -> Any:
         from ...agents.neural.classes import Whereabouts
@@ -48,12 +53,13 @@ class SuiteTraining(NamedTuple):
             if folder and (
                 before or not RunFolder(folder).is_free or any((folder / task).exists() for task in self.tasks)
             ):
-                raise ValueError(f"{str(folder)!r} holds a run already: resume it, or give another folder")
+                raise ValueError(f"{str(folder)!r} holds a run already: go on with --resume, or give another folder")
             return self._replace(model=chosen_model(**named) | self.model, seeds=self.seeds or seeds)
         if folder is None or before is None or before.suite != self.suite:
             raise ValueError(f"{str(folder)!r} holds no training on {self.suite} to resume")
         if before.budgets and before.budgets != self.budgets:
-            raise ValueError(f"a resumed run keeps its budgets, {before.budgets}: only seeds change")
+            share = before.share_of(self.budgets)
+            raise ValueError(f"{str(folder)!r} has {share:.2g}× this budget, and keeps it: give another folder")
         kept, learner = before._with_its_class(folder, named["memory"]), learner_of(before.model["agent"])
         given = self.model | {"learner": named["learner"] or learner}
         if named["agent"] or named["memory"]:
@@ -93,8 +99,8 @@ def trained_on(folder: Path) -> SuiteTraining | None:
         about = dict(json.loads(read_text(path, "the file", 1 << 20)))
         readable_version("it", about["format"], FORMAT)
         model = {"agent": "ppo", "memory": None, "source": None} | dict(about["model"])
-        tasks, budgets = list(about.get("tasks", [])), dict(about.get("budgets", {}))
+        added = list(about.get("tasks", [])), dict(about.get("budgets", {})), dict(about.get("testing", {}))
         checks.one_of("agent", model["agent"], ALL_KINDS)
-        return SuiteTraining(str(about["suite"]), checked_seeds(about["seeds"]), model, tasks, budgets)
+        return SuiteTraining(str(about["suite"]), checked_seeds(about["seeds"]), model, *added)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"cannot read {str(path)!r} as the config of a suite's training: {error}") from None

@@ -12,6 +12,7 @@ from pursuit_env.game.arrays import Floats
 
 from ...agents.base import SHIPPED
 from ...agents.neural.shipped import spec_of
+from ...evaluation.references import GAMES
 from ...evaluation.reports.forgetting import lags_in_steps
 from ...evaluation.reports.tables import Table, about, training_of
 from ...evaluation.statistics.intervals import Interval, by_episode, mean_interval
@@ -65,6 +66,11 @@ class LevelScores(Scores):
     def compare(self, first: str, second: str) -> dict[str, dict[int | None, Interval]]:
         """One agent's points minus another's, on the same hunts, by question and level."""
         ours, theirs = (self.profiles[checks.one_of("agent", name, self.profiles)].answers for name in (first, second))
+        hunts = [
+            [level.decisions for each in side.values() for level in each.levels.values()] for side in (ours, theirs)
+        ]
+        if hunts[0] != hunts[1]:
+            raise ValueError(f"{first} and {second} played different hunts: a trial is tested on fewer")
         return {
             question: {
                 value: mean_interval(level.points, theirs[question].levels[value].points)
@@ -83,8 +89,6 @@ class LevelScores(Scores):
 class LevelSuite(Suite):
     """Its `scale` is by level, as in "delay 16"."""
 
-    share: float = 1  # of the test campaigns
-
     @property
     def _levels(self) -> dict[str, tuple[str, int | None]]:
         asked = {name: question for name, question in QUESTIONS.items() if question.env_id in self.budgets}
@@ -96,7 +100,7 @@ class LevelSuite(Suite):
         for key, (name, level) in self._levels.items():
             options, games = QUESTIONS[name].test_options(level), self.games
             if hunts := options.get("hunts"):
-                games = hunts * max(2, round(self.share * max(_LEAST_CAMPAIGNS, _LEAST_HUNTS // hunts)))
+                games = hunts * max(2, round(self.games / GAMES * max(_LEAST_CAMPAIGNS, _LEAST_HUNTS // hunts)))
             tests[key] = Test(QUESTIONS[name].env_id, options, games)
         return tests
 

@@ -29,6 +29,7 @@ from .scores import Scores, SuiteScores
 SEEDS = [1, 2, 3]
 PROFILE = "profile-v0"  # the suite that `profiling` trains
 _CAMPAIGNS_A_JOB = 128  # a level's are long, and slow in a small batch
+_TRIAL_GAMES = 1 / 16  # of the test games, for a run with less than the budget
 _CHOICES = ("memory_options", "critic", "auxiliary", "settings", "tune", "init")
 
 
@@ -54,6 +55,7 @@ class Suite:
     floor: str = "ppo-stateless"  # the agent that scores 0
     learner: str | None = None  # None leaves it to the caller
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)  # by task, under the caller's
+    testing: dict[str, Any] = field(default_factory=dict)  # kept in the folder, for a profile to go on with
 
     @property
     def tests(self) -> dict[str, Test]:
@@ -69,18 +71,23 @@ class Suite:
         agent: str | None = None,
         learner: str | None = None,
         tasks: Iterable[str] | None = None,
+        budget: float | None = None,
         finished: Callable[[Path, str], Any] | None = None,
         workers: int | str | Workers = 1,
         **options: Any,
     ) -> Path:
         """Train a model on every task, in a folder for each inside `out`, and give `out`. `seeds` are 1, 2 and 3.
 
-        `tasks` picks some of them, and `finished` is called with the folder and each task as it ends. The other
-        options are those of `baselines.train`, but for the game and the steps, which the suite fixes. `init` is the
-        folder of another suite or of a profile, and a `callback`'s rows also have the "task".
+        `tasks` picks some of them, and `finished` is called with the folder and each task as it ends. `budget`
+        multiplies the steps, and tables then say so. Below 1 the run is a trial, which is tested on fewer games.
+
+        The other options are those of `baselines.train`, but for the game and the steps, which the suite fixes. `init`
+        is the folder of another suite or of a profile, and a `callback`'s rows also have the "task".
         """
         if fixed := [name for name in ("env_id", "env_options", "steps") if options.pop(name, None)]:
-            raise ValueError(f"{self.name} fixes its tasks and their budgets: leave out {', '.join(fixed)}")
+            advice = f"leave out {', '.join(fixed)}" + ". For a quick trial, give --budget 0.01" * ("steps" in fixed)
+            raise ValueError(f"{self.name} fixes its tasks and their budgets: {advice}")
+        folder, callback = None if out is None else checked_folder(out), options.pop("callback", None)
         choices = {name: value for name in _CHOICES if (value := options.pop(name, None))}
         if "init" in choices:
             choices["init"] = str(checked_folder(choices["init"]).resolve())
@@ -89,14 +96,14 @@ class Suite:
             [] if seeds is None else checked_seeds(seeds),
             stored_form("the options", choices),
             [checks.one_of("task", task, self.budgets) for task in tasks or self.budgets],
-            self.budgets,
+            self._budgets(budget, trained_on(folder) if folder and resume else None),
+            self.testing,
         )
         model: dict[str, Any] = {"agent": agent, "memory": memory, "learner": self.learner or learner}
         if "init" in choices and not (agent or memory or resume):
             from ...training.pretraining import Pretrained
 
-            model["memory"] = Pretrained(Path(choices["init"], asked.tasks[0])).memory()
-        folder, callback = None if out is None else checked_folder(out), options.pop("callback", None)
+            model["memory"] = Pretrained(choices["init"], asked.tasks[0]).memory()
         training = asked.settled(folder, resume, model, SEEDS)
         for env_id in asked.tasks:  # refuse now what a later task would
             if not (folder and RunFolder(folder / env_id).holds_a_run):
@@ -116,13 +123,18 @@ class Suite:
                         finished(folder, env_id)
         return folder
 
+    def _budgets(self, budget: float | None, before: SuiteTraining | None) -> dict[str, int]:
+        if budget is None:
+            return before.budgets if before and before.budgets else self.budgets
+        share = checks.real_number("budget", budget, 1e-9, 100)
+        return {task: max(1, round(share * steps)) for task, steps in self.budgets.items()}
+
     def _arguments(self, training: SuiteTraining, env_id: str) -> dict[str, Any]:
         """Of `baselines.train`."""
-        arguments: dict[str, Any] = training.arguments() | {"env_id": env_id, "steps": self.budgets[env_id]}
+        arguments: dict[str, Any] = training.arguments() | {"env_id": env_id, "steps": training.budgets[env_id]}
         if not isinstance(settings := arguments.get("settings", {}), dict):
             raise TypeError(f"settings must be a dict, not {settings!r}")
-        arguments["settings"] = self.settings.get(env_id, {}) | settings
-        return arguments | ({"init": Path(arguments["init"], env_id)} if "init" in arguments else {})
+        return arguments | {"settings": self.settings.get(env_id, {}) | settings}
 
     def evaluate(
         self,
@@ -177,16 +189,17 @@ class Suite:
         if missing:
             raise ValueError(
                 f"{name} lacks shipped results of three seeds on {', '.join(missing)}, so it has no score: "
-                f"train it with `pursuit train --suite {self.name}`"
+                f"take one from the leaderboard, or train it with `pursuit train --suite {self.name} --agent {kind}`"
             )
         return found
 
     def finished_runs(self, folder: Path, env_id: str, name: str = "", **options: Any) -> list[Evaluation]:
         """A task's evaluations for each training seed in a suite's folder, if all have had just their budget."""
-        name, training, budget = name or str(folder), trained_on(folder), self.budgets[env_id]
+        name, training = name or str(folder), trained_on(folder)
         unfinished = ValueError(f"{name!r} has not finished {env_id}: go on with `pursuit train --resume`")
         if not (training and (run := RunFolder(folder / env_id)).holds_a_run and run.policies()):
             raise unfinished
+        budget = training.budgets.get(env_id, self.budgets[env_id])
         each = evaluations_of(folder / env_id, env_id, self.games, TEST_SEED, {}, options, name=name)
         policies = [evaluation.player.model.policy for evaluation in each]
         if (most := max(policy.steps for policy in policies)) > max(budget, policies[0].curve[0, 0]):
@@ -210,7 +223,17 @@ class Suite:
             }
         if training.suite != self.name:
             raise ValueError(f"{name!r} was trained on {training.suite}: {advice}")
+        if (share := training.share_of(self.budgets)) >= 1:
+            return self._trained_evaluations(folder, name, options, f"{share:.3g}× the budget" * (share > 1))
+        trial = replace(self, games=max(2, round(self.games * _TRIAL_GAMES)))
+        return trial._trained_evaluations(folder, name, options, f"a trial at {share:.3g}× the budget")
+
+    def _trained_evaluations(
+        self, folder: Path, name: str, options: dict[str, Any], mark: str
+    ) -> dict[str, list[Evaluation]]:
         evaluations = {env_id: self.finished_runs(folder, env_id, name, **options) for env_id in self.budgets}
+        for agent in (one.player.model for each in evaluations.values() for one in each):
+            agent.caveat = ", ".join(filter(None, [agent.caveat, mark]))
         check_one_model(
             [(str(folder / task), _model_of(one.player), None) for task, each in evaluations.items() for one in each]
         )
