@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_env_arguments(parser)
     parser.set_defaults(env=_Default(TrainingConfig.env_id))
     add("--suite", metavar="NAME", help=f"train on every task of {', '.join(SUITES)}, at its budget")
-    add("--budget", type=float, metavar="X", help="multiplies a suite's steps, such as 0.01 for a trial (default: 1)")
+    add("--budget", type=float, metavar="X", help="multiplies a suite's steps, such as 0.05 for a trial (default: 1)")
     add("--steps", type=count, metavar="N", help=f"for each seed, such as 3e6 (default: {TrainingConfig.steps})")
     add("--seeds", "--seed", type=seed_list, metavar="A,B", help="training seeds (default: 1; for a suite 1,2,3)")
     add("--out", metavar="FOLDER", help="for the run's files (default: a new one in runs/)")

@@ -85,7 +85,7 @@ class Suite:
         is the folder of another suite or of a profile, and a `callback`'s rows also have the "task".
         """
         if fixed := [name for name in ("env_id", "env_options", "steps") if options.pop(name, None)]:
-            advice = f"leave out {', '.join(fixed)}" + ". For a quick trial, give --budget 0.01" * ("steps" in fixed)
+            advice = f"leave out {', '.join(fixed)}" + ". For a quick trial, give --budget 0.05" * ("steps" in fixed)
             raise ValueError(f"{self.name} fixes its tasks and their budgets: {advice}")
         folder, callback = None if out is None else checked_folder(out), options.pop("callback", None)
         choices = {name: value for name in _CHOICES if (value := options.pop(name, None))}
