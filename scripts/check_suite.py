@@ -1,51 +1,71 @@
-"""Try other settings for the new tasks of memory-v1, and the delta rule with one head, off the test set.
+"""Try other settings and further training seeds on the new tasks of memory-v1, off the test set.
 
     python scripts/check_suite.py [TRIAL ...]
 
-Each trial is one training seed at the suite's budget. It prints the table of docs/studies/rewards.md. The work is kept,
-so the same command goes on from where it stopped.
+Every trial has the suite's budget. It prints the table of docs/studies/rewards.md, and the delta rule's lead over the GRU
+in the further seeds. The work is kept, so the same command goes on from where it stopped.
 """
 
 import argparse
 from pathlib import Path
+from typing import NamedTuple
 
 import baselines
 from baselines.evaluation.reports.text import markdown
-from baselines.evaluation.statistics.results import estimate
+from baselines.evaluation.statistics.results import Result, estimate
 from baselines.experiments.profiling.questions import QUESTIONS
 from baselines.experiments.suites.folder import trained_on
 from baselines.experiments.suites.named import SUITES
 from baselines.training.closing import VALIDATION_SEED
 
-LEVELS, HUNTS = 3, 20_000  # the first levels of a question, and the hunts at each
+HUNTS = 20_000  # at each level
 LONGER = {"settings": {"n_envs": 128, "n_steps": 64}}
-# By folder: the question, the model, what differs, and its arguments. A default's folder is shipped_suite.py's too.
-TRIALS: dict[str, tuple[str, str, str, dict]] = {
-    "ppo-delta": ("load", "delta", "the defaults", {}),
-    "longer-load": ("load", "delta", "rollouts of 64 steps", LONGER),
-    "one-head": ("load", "delta", "one head", {"memory_options": {"heads": 1}}),
-    "ppo-gru": ("evidence", "gru", "the defaults", {}),
-    "longer-evidence": ("evidence", "gru", "rollouts of 64 steps", LONGER),
+FURTHER_SEEDS = (4, 5, 6, 7, 8, 9)
+
+
+class Trial(NamedTuple):
+    question: str
+    model: str
+    change: str
+    arguments: dict
+    levels: tuple[int, ...]
+    seeds: tuple[int, ...] = (1,)
+
+
+TRIALS = {  # by folder. A default's is shipped_suite.py's too
+    "ppo-delta": Trial("load", "delta", "the defaults", {}, (2, 4, 8)),
+    "longer-load": Trial("load", "delta", "rollouts of 64 steps", LONGER, (2, 4, 8)),
+    "one-head": Trial("load", "delta", "one head", {"memory_options": {"heads": 1}}, (2, 4, 8)),
+    "further-delta": Trial("load", "delta", "seeds 4 to 9", {}, (4,), FURTHER_SEEDS),
+    "further-gru": Trial("load", "gru", "seeds 4 to 9", {}, (4,), FURTHER_SEEDS),
+    "ppo-gru": Trial("evidence", "gru", "the defaults", {}, (1, 4, 16)),
+    "longer-evidence": Trial("evidence", "gru", "rollouts of 64 steps", LONGER, (1, 4, 16)),
 }
 
 
-def row_of(trial: str, root: Path) -> list[str]:
-    key, model, change, arguments = TRIALS[trial]
-    question, folder, cells = QUESTIONS[key], root / trial, []
-    where = {"tasks": [question.env_id], "seeds": [1], "out": folder, "resume": bool(trained_on(folder))}
-    SUITES["memory-v1"].train(memory=model, **arguments, **where)
-    for level in question.levels[:LEVELS]:
-        result = baselines.evaluate(
-            folder / question.env_id / "seed-1",
+def results_of(trial: Trial, folder: Path) -> list[Result]:
+    """For each level, and each training seed."""
+    question = QUESTIONS[trial.question]
+    where = {"tasks": [question.env_id], "seeds": trial.seeds, "out": folder, "resume": bool(trained_on(folder))}
+    SUITES["memory-v1"].train(memory=trial.model, **trial.arguments, **where)
+    return [
+        baselines.evaluate(
+            folder / question.env_id / f"seed-{seed}",
             question.env_id,
             env_options=question.test_options(level),
             agent_options={"transfer": True},
             games=HUNTS,
             seed=VALIDATION_SEED,
         )
-        cells.append(f"{estimate('score', result, where=result.lags >= 2).mean:.0f}")
-    levels = ", ".join(map(str, question.levels[:LEVELS]))
-    return [f"`{key}`", f"`{model}`", change, f"`{question.dial}` of {levels}", ", ".join(cells)]
+        for level in trial.levels
+        for seed in trial.seeds
+    ]
+
+
+def row_of(trial: Trial, results: list[Result]) -> list[str]:
+    levels = f"`{QUESTIONS[trial.question].dial}` of {', '.join(map(str, trial.levels))}"
+    points = ", ".join(f"{estimate('score', result, where=result.lags >= 2).mean:.0f}" for result in results)
+    return [f"`{trial.question}`", f"`{trial.model}`", trial.change, levels, points]
 
 
 if __name__ == "__main__":
@@ -55,5 +75,9 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if unknown := set(given.trials) - TRIALS.keys():
         parser.error(f"unknown trials: {', '.join(unknown)}")
-    rows = [row_of(trial, given.folder) for trial in given.trials or TRIALS]
+    found = {name: results_of(TRIALS[name], given.folder / name) for name in given.trials or TRIALS}
+    rows = [row_of(TRIALS[name], results) for name, results in found.items()]
     print(markdown(["question", "model", "training", "levels", "points"], rows))
+    if {"further-delta", "further-gru"} <= found.keys():
+        delta, gru = found["further-delta"], found["further-gru"]
+        print(f"\nThe lead in the further seeds: {estimate('score', delta, gru, where=delta[0].lags >= 2):+.1f}")
