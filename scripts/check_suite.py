@@ -2,8 +2,8 @@
 
     python scripts/check_suite.py [TRIAL ...]
 
-Every trial has the suite's budget. It prints the table of docs/studies/rewards.md, and the delta rule's lead over the GRU
-in the further seeds. The work is kept, so the same command goes on from where it stopped.
+Every trial has the suite's budget. It prints the table of docs/studies/rewards.md, and the delta rule's lead over the
+GRU in the further seeds. The work is kept, so the same command goes on from where it stopped.
 """
 
 import argparse
