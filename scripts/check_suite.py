@@ -3,7 +3,8 @@
     python scripts/check_suite.py [TRIAL ...]
 
 Every trial has the suite's budget. It prints the table of docs/studies/rewards.md, and the delta rule's lead over the
-GRU in the further seeds. The work is kept, so the same command goes on from where it stopped.
+GRU in the further seeds. The work is kept, so the same command goes on from where it stopped. A pretrained trial begins
+from the profile that shipped_profiles.py has left in the folder "profiles", beside this one's.
 """
 
 import argparse
@@ -30,6 +31,7 @@ class Trial(NamedTuple):
     arguments: dict
     levels: tuple[int, ...]
     seeds: tuple[int, ...] = (1,)
+    pretrained: bool = False
 
 
 TRIALS = {  # by folder. A default's is shipped_suite.py's too
@@ -40,6 +42,7 @@ TRIALS = {  # by folder. A default's is shipped_suite.py's too
     "further-gru": Trial("load", "gru", "seeds 4 to 9", {}, (4,), FURTHER_SEEDS),
     "ppo-gru": Trial("evidence", "gru", "the defaults", {}, (1, 4, 16)),
     "longer-evidence": Trial("evidence", "gru", "rollouts of 64 steps", LONGER, (1, 4, 16)),
+    "unfrozen": Trial("evidence", "delta", "pretrained, not frozen", {}, (1, 4, 16), pretrained=True),
 }
 
 
@@ -47,7 +50,8 @@ def results_of(trial: Trial, folder: Path) -> list[Result]:
     """For each level, and each training seed."""
     question = QUESTIONS[trial.question]
     where = {"tasks": [question.env_id], "seeds": trial.seeds, "out": folder, "resume": bool(trained_on(folder))}
-    SUITES["memory-v1"].train(memory=trial.model, **trial.arguments, **where)
+    init = folder.parents[1] / "profiles" / trial.model if trial.pretrained else None
+    SUITES["memory-v1"].train(memory=trial.model, init=init, **trial.arguments, **where)
     return [
         baselines.evaluate(
             folder / question.env_id / f"seed-{seed}",
