@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from common import ROOT
 
 import baselines
 from baselines.cli import main
@@ -48,6 +49,24 @@ def test_its_scale_is_frozen_on_the_shipped_control():
     }
     control = suite.evaluate("ppo-stateless").profiles["ppo-stateless"]
     np.testing.assert_allclose([level.mean for each in control.kept.values() for level in each.values()], 0, atol=1e-5)
+
+
+def test_the_shipped_policies_are_told_apart_as_the_study_says():
+    suite, study = baselines.suite("memory-v1"), (ROOT / "docs/studies/rewards.md").read_text("utf-8")
+    scores, profiles = suite.evaluate(suite.references()), baselines.profile_references()
+    long_delay = scores.compare("ppo-gru", "ppo-transformer")["delay"][16]
+    four_boats = scores.compare("ppo-delta", "ppo-gru")["load"][4]
+    assert long_delay.low > 20
+    assert four_boats.mean > 20  # one seed never learnt to recall, so this interval includes 0
+    assert scores.compare("ppo-delta(pretrained=true)", "ppo-gru")["load"][4].low > 20
+    assert all(f"{lead:+.1f}" in study for lead in (long_delay, four_boats))
+    rows = {("delta", "both"): scores.profiles["ppo-delta(pretrained=true)"]}
+    for model in "delta", "gru", "transformer":
+        rows |= {(model, "profile"): profiles[model], (model, "PPO"): scores.profiles[f"ppo-{model}"]}
+    for (model, training), profile in rows.items():
+        assert (
+            f"| `{model}` | {training} | " + " | ".join(f"{each.mean:.2f}" for each in profile.scores.values()) in study
+        )
 
 
 def test_a_level_counts_the_hunts_with_a_lag_of_2_or_more(small, tmp_path):
