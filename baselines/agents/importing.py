@@ -10,10 +10,11 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from pursuit_env.game import checks
 
 from .users_modules import OURS, files_imported_by, forget_edited, imported_modules, module_files, switch_to
 
@@ -73,8 +74,9 @@ def import_object(spec: str, what: str = "the agent") -> Any:
             raise ImportError(f"{what} {spec!r} cannot be imported: {error}") from error
     for part in match["name"].split("."):
         if not hasattr(found, part):
-            guess = "".join(f". Did you mean {close!r}?" for close in get_close_matches(part, dir(found), n=1))
-            raise ValueError(f"{what} {spec!r}: {getattr(found, '__name__', 'it')} has no {part!r}{guess}")
+            problem = f"{what} {spec!r}: {getattr(found, '__name__', 'it')} has no {part!r}"
+            guess = checks.guess(part, dir(found))
+            raise ValueError(f"{problem}. {guess}" if guess else problem)
         found = getattr(found, part)
     return found
 

@@ -30,13 +30,14 @@ class TrainingProgress(ExitStack):
 
     def __call__(self, run: Run, steps: int, score: float | None) -> None:
         config, rates = run.config, run.config.untried_rates
-        total = config.last_step * len(rates or run.seeds)
+        trainings = len(rates or run.seeds)
+        total = trainings * config.last_step
         if score is None:
             self.close()
             name = labelled(config.name, "pretrained" * bool(config.pretraining_steps))
             what = f"{'Tuning' if rates else 'Training'} {name} on {config.env_id}"
             rate = f"at the learning rate {config.settings['learning_rate']:g} " * (config.tuned and not rates)
-            each, where = f"{total // config.last_step} × " * (total > config.last_step), shlex.quote(str(run.folder))
+            each, where = f"{trainings} × " * (trainings > 1), shlex.quote(str(run.folder))
             print(f"{what} {rate}for {each}{config.last_step:,} steps, in {where}", file=self._headings, flush=True)
             bar = tqdm(total=total, unit=" steps", leave=False, disable=None, dynamic_ncols=True)
             self.run, self._bar, self._lines = run, self.enter_context(bar), 0

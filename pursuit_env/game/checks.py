@@ -48,12 +48,16 @@ def reset_options(options: Any) -> Mapping[str, Any]:
     return options or {}
 
 
+def guess(word: str, known: Iterable[str]) -> str:
+    """A question that names the likely word, or nothing if none is close."""
+    close = difflib.get_close_matches(word, known, n=1)
+    return f"Did you mean {close[0]!r}?" if close else ""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the likely one, and all of them."""
     names = list(known)
-    close = difflib.get_close_matches(word, names, n=1)
-    guess = f"Did you mean {close[0]!r}? " if close else ""
-    return f"{guess}The choices are: {', '.join(names) or 'none'}"
+    return f"{guess(word, names)} The choices are: {', '.join(names) or 'none'}".lstrip()
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
