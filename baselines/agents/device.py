@@ -1,5 +1,6 @@
 """The device of a memory model, which may be on other machines than this process. It needs no torch."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -28,6 +29,11 @@ class Device:
     def uses_double(self) -> bool:
         """Whether a built-in model plays in double precision, which is slow or missing on any device but the CPU."""
         return self.is_cpu and self.prefers_double
+
+    @property
+    def clock(self) -> Callable[[], float]:
+        """What times work on it, in seconds. On any device but the CPU, a thread only waits."""
+        return time.thread_time if self.is_cpu else time.perf_counter
 
     def call(self, function: Callable[..., Answer], *arguments: object) -> Answer:
         """Call a function in a process that has the device: a worker if there are any, but this one for the CPU."""

@@ -8,10 +8,6 @@ import torch
 from pursuit_env.errors import InputValueError
 
 
-def is_cpu(device: str) -> bool:
-    return torch.device(device).type == "cpu"
-
-
 def check_device(device: str) -> None:
     """Refuse a device that torch cannot use in this process. Stable-baselines3 would fall back to the CPU."""
     try:

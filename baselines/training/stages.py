@@ -5,7 +5,6 @@ can run on any worker, and a run that was stopped and resumed ends just as one t
 """
 
 import pkgutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -15,10 +14,11 @@ import numpy as np
 from pursuit_env.extras import needs_extra
 from pursuit_env.game.random_streams import seed_series
 
+from ..agents.device import Device
 from ..agents.neural.policy_file import SavedPolicy
 from ..evaluation.playing.randomness import seeded_globals
 from ..evaluation.playing.threads import one_thread
-from ..memories.devices import check_device, is_cpu, seeded_torch
+from ..memories.devices import check_device, seeded_torch
 from ..memories.handling import check_unchanged, fingerprint
 from .checkpoints import curve_of, packed, unpacked
 from .config import TrainingConfig
@@ -86,7 +86,7 @@ def _finished_stage(config: TrainingConfig, seed: int, learner: Learner, curve: 
 
 def _timed_rollout(learner: Learner) -> dict[str, float]:
     """Play and learn one rollout, and give its row of the curve."""
-    clock = time.thread_time if is_cpu(learner.device) else time.perf_counter  # a thread only waits for a device
+    clock = Device(learner.device).clock
     began = clock()
     figures = learner.rollout()
     learner.steps += learner.config.rollout_steps

@@ -8,10 +8,11 @@ from pursuit_env.extras import needs_extra
 from pursuit_env.game import checks
 from pursuit_env.game.actions import WINDOW
 
+from ..agents.device import Device
 from ..agents.neural import policy_file
 from ..evaluation.playing.randomness import seeded_globals
 from ..evaluation.playing.threads import one_thread
-from ..memories.devices import check_device, is_cpu
+from ..memories.devices import check_device
 from ..memories.handling import state_after_a_step
 from ..memories.interface import MemoryModel, ModelError
 from ..memories.rehearsal import LONGEST_HUNT, new_model, rehearse
@@ -106,14 +107,14 @@ def _check_sizes(config: TrainingConfig, trial: Trial) -> None:
 
     state_bytes = _total_bytes(tensors_of(state_after_a_step(model, config.input_width, trial.device)))
     all_state_bytes = state_bytes * config.settings["n_envs"]
-    if is_cpu(trial.device):
+    if Device(trial.device).is_cpu:
         checks.fits_in_memory("the memory model's states", _STATE_COPIES * all_state_bytes)
     if _WEIGHT_COPIES_IN_A_CHECKPOINT * weight_bytes + all_state_bytes > _USABLE_SHARE * checkpoints.MAX_BYTES:
         raise InputValueError(
             f"this memory model's weights and states would pass a checkpoint's limit of {checkpoints.MAX_BYTES:,} "
             "bytes: use a smaller model, or fewer n_envs"
         )
-    if not is_cpu(trial.device):  # the rest lies in the device's memory, of which torch itself reports a lack
+    if not Device(trial.device).is_cpu:  # the rest lies in the device's memory, of which torch itself reports a lack
         return
 
     layer_bytes = _sequence_bytes(config, model.outputs)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .kinds import ModelSpec
+from .kinds import LATER_OPTIONS, ModelSpec
 
 # The layers that versions 1 and 2 named otherwise.
 _EARLIER_LAYERS = {"first": "layers.0", "second": "layers.1", "lstm": "memory.lstm"}
@@ -15,7 +15,7 @@ _EARLIER_DEFAULTS = {
     "mingru": {"size": 128, "embedding": 64},
     "lru": {"size": 64, "embedding": 64},
     "transformer": {"size": 64, "window": 32, "heads": 2, "layers": 1},
-    "delta": {"keys": 32, "values": 32, "heads": 2, "embedding": 64, "negative_eigenvalues": False},
+    "delta": {"keys": 32, "values": 32, "heads": 2, "embedding": 64},
 }
 
 
@@ -30,4 +30,5 @@ def with_present_names(weights: dict[str, Any]) -> dict[str, Any]:
 
 def earlier_changed_options(model: ModelSpec) -> dict[str, Any]:
     """The memory options of a policy of version 1 to 3 that were not the defaults. A user's model has only those."""
-    return model.options_unlike(_EARLIER_DEFAULTS.get(model.memory, {}))
+    defaults = _EARLIER_DEFAULTS.get(model.memory, {}) | LATER_OPTIONS.get(model.memory, {})
+    return model.options_unlike(defaults)

@@ -32,7 +32,7 @@ MODELS = {
     "mamba2": BuiltInModel("Mamba2", "a Mamba-2 block"),
 }
 # The options that a model gained after some files were stored, each with the value that those were trained with.
-_LATER_OPTIONS = {"delta": {"negative_eigenvalues": False}}
+LATER_OPTIONS = {"delta": {"negative_eigenvalues": False}}
 # What else a network may remember with: nothing, the exact belief as an input, or a user's class.
 NO_MEMORY = "none"
 EXACT_BELIEF = "belief"
@@ -85,7 +85,7 @@ class ModelSpec:
             raise InputValueError(f"source must be the digest of a memory model's files, not {digest!r}")
         if place is None:
             model = ModelSpec.of_kind(kind)
-            later_options = _LATER_OPTIONS.get(model.memory, {})
+            later_options = LATER_OPTIONS.get(model.memory, {})
             missing = {name: value for name, value in later_options.items() if name not in options}
             return model.with_options(options | missing)
         if not isinstance(place, str):

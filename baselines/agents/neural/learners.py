@@ -56,6 +56,7 @@ class LearnerSpec:
         return defaults | {"batch_size": n_steps * games_in_a_batch}
 
 
+_ROLLOUT_SETTINGS = {"n_envs": Setting(512, 1, 65_536), "n_steps": Setting(16, 2, 4096)}
 _SHARED_SETTINGS = {
     "learning_rate": Setting(6e-3, 1e-9, 1.0),
     "weight_decay": Setting(0.0, 0.0, 10.0),
@@ -74,8 +75,7 @@ PPO = LearnerSpec(
     needs_memory_model=False,
     takes_privileges=True,
     settings={
-        "n_envs": Setting(512, 1, 65_536),
-        "n_steps": Setting(16, 2, 4096),
+        **_ROLLOUT_SETTINGS,
         "batch_size": Setting(1024, 2, 2**24),
         "max_grad_norm": Setting(0.5, 1e-6, 1e9),
         **_SHARED_SETTINGS,
@@ -100,8 +100,7 @@ BELIEF_LEARNER = LearnerSpec(
     needs_memory_model=True,
     takes_privileges=False,
     settings={
-        "n_envs": Setting(512, 1, 65_536),
-        "n_steps": Setting(16, 2, 4096),
+        **_ROLLOUT_SETTINGS,
         "batch_size": Setting(512, 2, 2**24),
         "max_grad_norm": Setting(1.0, 1e-6, 1e9),
         **_SHARED_SETTINGS,

@@ -127,13 +127,12 @@ class NetworkState(NamedTuple):
 
 
 class StoredNetwork(ABC):
-    """The memory model and the shared layers. A subclass adds its `heads`, and `logits`.
+    """The memory model and the shared layers. A subclass adds its `heads`, `choices` and `logits`.
 
     Only the memory model runs on the `device`. The layers around it are small, and stay in numpy.
     """
 
     heads: tuple[str, ...]
-    choices: int  # how many logits it gives
 
     def __init__(
         self,
@@ -144,6 +143,8 @@ class StoredNetwork(ABC):
         device: Device = CPU,
     ) -> None:
         self._name = policy.name
+        self._rows = rules.rows
+        self._cols = rules.cols
         self.device = device if policy.model.has_memory_model else CPU
         width = width_for(policy.model, rules)
         self.memory: PlayedMemory = _NoMemory()
@@ -199,6 +200,11 @@ class StoredNetwork(ABC):
             hidden = np.maximum(_linear(self._weights, layer, hidden), 0)
         return hidden
 
+    @property
+    @abstractmethod
+    def choices(self) -> int:
+        """How many logits it gives."""
+
     @abstractmethod
     def logits(self, inputs: Features, remembered: Floats) -> Floats:
         """The logits of some decisions, from a row of inputs and a row of the memory model's outputs for each."""
@@ -208,7 +214,10 @@ class PolicyNetwork(StoredNetwork):
     """A network with a logit for each offset."""
 
     heads = ("action",)
-    choices = WINDOW * WINDOW
+
+    @property
+    def choices(self) -> int:
+        return WINDOW * WINDOW
 
     def logits(self, inputs: Features, remembered: Floats) -> Floats:
         return _linear(self._weights, "action", self._latent(inputs, remembered))
@@ -219,17 +228,9 @@ class FilterNetwork(StoredNetwork):
 
     heads = ("squares", "lines")
 
-    def __init__(
-        self,
-        policy: SavedPolicy,
-        rules: Rules,
-        moved: ClassOrPlace | None = None,
-        untrained: bool = False,
-        device: Device = CPU,
-    ) -> None:
-        self._rows = rules.rows
-        self.choices = rules.rows * rules.cols
-        super().__init__(policy, rules, moved, untrained, device)
+    @property
+    def choices(self) -> int:
+        return self._rows * self._cols
 
     def logits(self, inputs: Features, remembered: Floats) -> Floats:
         latent = self._latent(inputs, remembered)

@@ -92,7 +92,7 @@ def _native_decisions(player: Player, games: Games) -> Iterator[Decision]:
     """The decisions of one of our agents. Its draws in an episode come from that episode's seed, whatever the batch."""
     agent = player.agent
     state = agent.begin(games.seeds)
-    clock = time.thread_time if agent.device.is_cpu else time.perf_counter  # a thread only waits for a device
+    clock = agent.device.clock
     for step in count():
         began = clock()
         if _is_wiped(player, step):

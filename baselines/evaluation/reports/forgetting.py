@@ -21,7 +21,7 @@ from ..statistics.comparison import label_of
 from ..statistics.results import Result, Results, check_same_hunts, estimate, runs_of
 from .colours import colours_of
 from .plots import draw_intervals, draw_seeds, figure, label_seeds, legend_beneath
-from .tables import Column, Table, about, about_seeds, caption_of, seed_scores_text
+from .tables import Column, Table, about, about_seeds, caption_of, seed_notes
 
 _FEWEST_HUNTS = 50  # the longest lags share a bin until it has so many
 _CAMPAIGNS_AT_ONCE = 64
@@ -107,12 +107,6 @@ def _rows(runs: list[Result], reference: list[Result] | None, by: str, lags: Int
         yield row
 
 
-def _scores_by_seed(curve: list[dict[str, Any]], by: str) -> str:
-    """A sentence with the score of each of an agent's training seeds, in each bin."""
-    parts = [f"at {row[by]}: {seed_scores_text(row)}" for row in curve]
-    return f"{curve[0]['agent']} by training seed, {'; '.join(parts)}."
-
-
 def forgetting_curve(
     results: Result | Iterable[Results],
     reference: Results | None = None,
@@ -152,7 +146,7 @@ def forgetting_curve(
             draw_forgetting(axes, curves)
     rows = [row for curve in curves for row in curve]
     name = "Forgetting curve" if by == "lag" else "Score against the number of reports"
-    notes = [_scores_by_seed(curve, by) for curve in curves if curve[0]["training_seeds"] > 1]
+    notes = seed_notes(curves, lambda row: f"at {row[by]}")
     return Table(f"{name} on {caption_of(rows)}", columns, rows, notes)
 
 

@@ -1,6 +1,6 @@
 """The table of agents' results, and what any table's row says of its agent."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from pursuit_env.errors import InputValueError
 from pursuit_env.game.arrays import Flags
@@ -100,12 +100,22 @@ def about_seeds(runs: list[Result], where: Flags | None = None) -> Row:
     }
 
 
-def seed_scores_text(row: Row) -> str:
+def _seed_scores_text(row: Row) -> str:
     """The part of a row that `about_seeds` gave, in words."""
     parts = []
     for number, score in zip(row["seed_numbers"], row["seed_scores"], strict=True):
         parts.append(f"{score:.1f}" if number is None else f"seed {number} {score:.1f}")
     return ", ".join(parts)
+
+
+def seed_notes(curves: Iterable[list[Row]], place: Callable[[Row], str]) -> list[str]:
+    """For each agent of several training seeds, a sentence with their scores at each place on its curve."""
+    notes = []
+    for curve in curves:
+        if curve[0]["training_seeds"] > 1:
+            parts = [f"{place(row)}: {_seed_scores_text(row)}" for row in curve]
+            notes.append(f"{curve[0]['agent']} by training seed, {'; '.join(parts)}.")
+    return notes
 
 
 def _difference(runs: list[Result], reference: list[Result]) -> Row:
@@ -132,7 +142,7 @@ def _notes(agents: list[list[Result]], reference: list[Result] | None) -> list[s
         if is_declared(training) and any(getattr(training, field) is not None for field in DECLARED_FIELDS.values()):
             notes.append(f"The steps and sizes of {runs[0].agent} are as it declares them.")
         if len(runs) > 1:
-            notes.append(f"{runs[0].agent} by training seed: {seed_scores_text(about_seeds(runs))}.")
+            notes.append(f"{runs[0].agent} by training seed: {_seed_scores_text(about_seeds(runs))}.")
     if reference and reference not in agents:
         needs_describing = reference[0].training or marks_of(reference) or len(reference) > 1
         if needs_describing:

@@ -13,7 +13,7 @@ from ..statistics.results import Result, estimate, runs_of
 from .colours import colours_of
 from .formats import Column, Row, Table
 from .plots import check_picture_path, draw_intervals, draw_seeds, figure, label_seeds, legend_beneath
-from .tables import about, about_seeds, agent_columns, caption_of, seed_scores_text
+from .tables import about, about_seeds, agent_columns, caption_of, seed_notes
 
 
 def _curve(results: Sequence[list[Result]]) -> list[Row]:
@@ -32,12 +32,6 @@ def _curve(results: Sequence[list[Result]]) -> list[Row]:
         rows.append(agent | row | about_seeds(runs))
     never = {"wipe_every": None, "period": "never", "score": estimate("score", whole), "difference": None}
     return [*rows, agent | never | about_seeds(whole)]
-
-
-def _scores_by_seed(curve: list[Row]) -> str:
-    """A sentence with the score of each of an agent's training seeds, at each period."""
-    parts = [f"wiped {row['period']}: {seed_scores_text(row)}" for row in curve]
-    return f"{curve[0]['agent']} by training seed, {'; '.join(parts)}."
 
 
 def _draw(path: str | os.PathLike[str], curves: list[list[Row]]) -> None:
@@ -75,7 +69,7 @@ def wipe_table(agents: Iterable[Sequence[list[Result]]], plot: str | os.PathLike
         Column("difference", "paired, minus never", "+.1f"),
     ]
     rows = [row for curve in curves for row in curve]
-    notes = [_scores_by_seed(curve) for curve in curves if curve[0]["training_seeds"] > 1]
+    notes = seed_notes(curves, lambda row: f"wiped {row['period']}")
     return Table(f"Memory wipes on {caption_of(rows)}", columns + agent_columns(rows), rows, notes)
 
 

@@ -6,9 +6,10 @@ trial cannot pass for a whole training. Any difference is refused.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pursuit_env.errors import InputValueError
 from pursuit_env.files import read_text, readable_version, replacing
@@ -29,6 +30,8 @@ FORMAT = 3
 CHOICES = ("memory_options", "critic", "auxiliary", "settings", "tune", "init")  # of `train`, beside the model
 MAX_BYTES = 1 << 20
 TRAINER = "trainer"  # the key by which the folder of a user's own trainer is known
+
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,28 +73,37 @@ class SuiteTraining:
             scratch.write_text(json.dumps(about, indent=2), encoding="utf-8")
 
 
-def trained_on(folder: Path) -> SuiteTraining | None:
-    """The training in a folder, or None if the folder is not a benchmark's."""
+def read_config(folder: Path, parse: Callable[[dict[str, Any]], Parsed]) -> Parsed | None:
+    """What `parse` makes of a folder's `suite.json`, less its version, or None if the folder has no such file."""
     path = folder / SUITE_NAME
     if not path.exists():
         return None
     try:
         about = dict(json.loads(read_text(path, "the file", MAX_BYTES)))
-        readable_version("it", about["format"], FORMAT)
-        if TRAINER in about:
-            raise InputValueError(f"it is of the trainer {about[TRAINER]}, whose weights we do not keep")
-        model = dict(about["model"])
-        return SuiteTraining(
-            suite=str(about["suite"]),
-            model=ModelSpec.from_stored(model.get("agent", "ppo"), model.get("memory"), model.get("source"), {}),
-            choices={name: model[name] for name in CHOICES if model.get(name)},
-            seeds=checked_seeds(about["seeds"]),
-            tasks=list(about.get("tasks", [])),
-            budgets=dict(about.get("budgets", {})),
-            testing=dict(about.get("testing", {})),
-        )
+        readable_version("it", about.pop("format"), FORMAT)
+        return parse(about)
     except (KeyError, TypeError, ValueError) as error:
-        raise InputValueError(f"cannot read {str(path)!r} as the config of a suite's training: {error}") from None
+        raise InputValueError(f"cannot read {str(path)!r} as the config of a suite or a profile: {error}") from None
+
+
+def _parse_training(about: dict[str, Any]) -> SuiteTraining:
+    if TRAINER in about:
+        raise InputValueError(f"it is of the trainer {about[TRAINER]}, whose weights we do not keep")
+    model = dict(about["model"])
+    return SuiteTraining(
+        suite=str(about["suite"]),
+        model=ModelSpec.from_stored(model.get("agent", "ppo"), model.get("memory"), model.get("source"), {}),
+        choices={name: model[name] for name in CHOICES if model.get(name)},
+        seeds=checked_seeds(about["seeds"]),
+        tasks=list(about.get("tasks", [])),
+        budgets=dict(about.get("budgets", {})),
+        testing=dict(about.get("testing", {})),
+    )
+
+
+def trained_on(folder: Path) -> SuiteTraining | None:
+    """The training in a folder, or None if the folder is not a benchmark's."""
+    return read_config(folder, _parse_training)
 
 
 def check_unused(folder: Path, benchmark: Benchmark) -> None:

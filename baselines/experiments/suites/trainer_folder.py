@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from pursuit_env.errors import InputValueError
-from pursuit_env.files import read_text, readable_version, replacing
+from pursuit_env.files import replacing
 
 from ...agents.neural.class_files import digest_of, files_of
 from ...agents.neural.run_folder import SUITE_NAME
-from .folder import FORMAT, MAX_BYTES, TRAINER
+from .folder import FORMAT, TRAINER, read_config
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,15 +53,7 @@ class TrainerProfile:
 
 def trainer_profile_in(folder: Path) -> TrainerProfile | None:
     """The profile in a folder, or None if it holds none of a user's trainer."""
-    path = folder / SUITE_NAME
-    if not path.exists():
-        return None
-    try:
-        about = dict(json.loads(read_text(path, "the file", MAX_BYTES)))
-        readable_version("it", about.pop("format"), FORMAT)
-        return TrainerProfile(**about) if TRAINER in about else None
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputValueError(f"cannot read {str(path)!r} as the config of a profile: {error}") from None
+    return read_config(folder, lambda about: TrainerProfile(**about) if TRAINER in about else None)
 
 
 def locate_trainer(trainer: Any) -> tuple[str, str | None]:

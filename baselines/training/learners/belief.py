@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from pursuit_env.game.arrays import Features, Flags, Floats
 from pursuit_env.game.campaign import needs_old_report
 
+from ...agents.device import Device
 from ...agents.neural.network import HEAD_GAIN
 from ...evaluation.beliefs.batches import BeliefBatch
-from ...memories.devices import is_cpu
 from ...memories.running import run_model
 from ...memories.states import State, map_state, shaped_like, tensors_of
 from ..belief_games import HuntedGames
@@ -123,7 +123,7 @@ class Belief(Learner):
             self.batches = HuntedGames(self.games, seed).batches(
                 config.settings["n_steps"], config.settings["later_weight"]
             )
-        if not is_cpu(device):
+        if not Device(device).is_cpu:
             self.batches = prefetched(self.batches, config.stage_rollouts(self.steps))
 
     def _ladder_batches(self, ladder: Ladder, training_seed: int) -> Iterator[BeliefBatch]:
