@@ -7,7 +7,7 @@
 whose first weights were not chosen for it. `variations` trains one seed of five models in each of several ways.
 
 All tests are on other games than the test set. Each score goes into scripts/results/check_profile.json as it arrives,
-and one that is there is not made again.
+and one that is there is not made again. Commands for different models may run side by side.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import torch_weights
+from filelock import FileLock
 
 import baselines
 from baselines.agents.neural.kinds import MODELS
@@ -78,7 +79,8 @@ class Trials:
                 memory, questions=[question.name], out=out, workers=self._workers, **usual | arguments
             )
             levels = profile.answers[question.name].levels
-            _store(key, {str(value): score.by_seed.round(4).tolist() for value, score in levels.items()})
+            with FileLock(self._folder / "results.lock"):
+                _store(key, {str(value): score.by_seed.round(4).tolist() for value, score in levels.items()})
         return _stored()[key]
 
 
