@@ -28,7 +28,9 @@ validation: { omitted_files: warn, unrecognized_links: warn, anchors: warn }
 not_in_nav: /examples/**
 nav:
   - Home: index.md
-  - Leaderboard: leaderboard.md
+  - Leaderboard:
+      - The profile and the suite: leaderboard.md
+      - By task: leaderboard-tasks.md
   - Guide:
       - guide/game.md
       - guide/first-policy.md

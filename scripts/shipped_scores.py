@@ -34,10 +34,14 @@ class Reference(NamedTuple):
 
 MODELS = ("gru", "delta", "transformer", "mingru", "stateless", "lstm", "lru")
 SIZES = {f"delta-{keys}": Reference("delta", {"keys": keys}, ("load",)) for keys in (8, 128)}
+# Tracking is in no mean, and hardly tells models apart. So only one model and the control answer it.
+EVERY_QUESTION = ("delay", "load", "evidence", "swaps", "tracking")
+WITH_TRACKING = {model: Reference(model, questions=EVERY_QUESTION) for model in ("gru", "stateless")}
 PROFILE_SEEDS = {"profile-v0": [1, 2, 3], "profile-v1": [1, 2, 3, 4, 5]}
 REFERENCES = {  # by suite, and by the name of the file
     "profile-v0": {model: Reference(model) for model in MODELS} | SIZES,
     "profile-v1": {model: Reference(model) for model in (*MODELS, "mamba2")}
+    | WITH_TRACKING
     | SIZES
     | {
         "delta-negative": Reference("delta", {"negative_eigenvalues": True}),

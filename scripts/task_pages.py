@@ -63,7 +63,7 @@ def page(env_id: str) -> str:
         drawn = "Each streak of hunts" if rules.streak else "Each hunt"
         start = f"{drawn} draws one of {boats}, and the target starts on that boat's hideout."
         end = f"The next hunt begins in the same step, and the episode terminates after {rules.hunts} hunts."
-    is_ranked = f"# {env_id}\n" in (FOLDER.parents[1] / "leaderboard.md").read_text(encoding="utf-8")
+    is_ranked = f"# {env_id}\n" in (FOLDER.parents[1] / "leaderboard-tasks.md").read_text(encoding="utf-8")
     section = f"#{env_id.lower()}" if is_ranked else ""
     return f"""# {env_id}
 
@@ -76,7 +76,7 @@ def page(env_id: str) -> str:
 | import | `gymnasium.make("pursuit_env:{env_id}")` |
 | action space | `{env.action_space}` |
 | observation space | {_space(env.observation_space)} |
-| scores | [the leaderboard](../../leaderboard.md{section}) |
+| scores | [the leaderboard](../../leaderboard-tasks.md{section}) |
 
 ## Action space
 

@@ -17,8 +17,8 @@ from pursuit_env.errors import InputError
 COMMANDS = {
     "benchmark": "compare agents on the same hunts",
     "train": "train a policy, and compare it with the classical agents",
-    "profile": "measure how long a memory model remembers, how much, and how well it weighs evidence",
-    "leaderboard": "score every agent on every task, and write the page",
+    "profile": "measure a memory model's recall, its weighing of evidence and its state tracking",
+    "leaderboard": "score every agent on every task, and write the pages",
     "probe": "decode the exact belief from an agent's memory",
     "play": "hunt in a window, or watch an agent",
     "record": "write an agent's hunt as a GIF, or as a figure for a paper",

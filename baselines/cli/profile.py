@@ -1,4 +1,5 @@
-"""Teach a memory model the exact belief, and measure how long it remembers, how much, and how well it weighs evidence.
+"""Teach a memory model the exact belief, and measure how long it remembers, how much it holds, how well it weighs
+evidence, and whether it tracks a state.
 Each question is printed as it finishes. Ctrl-C keeps the work so far, and --resume goes on from there."""
 
 import argparse

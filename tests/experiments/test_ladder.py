@@ -6,6 +6,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from common import ROOT
 from small import small_copy
 
 import baselines
@@ -13,7 +14,7 @@ from baselines.agents.neural.policy_file import read_policy
 from baselines.cli import main
 from baselines.evaluation.beliefs.scorer import NetworkPredictor
 from baselines.evaluation.playing.workers import Workers
-from baselines.experiments.suites.catalogue import find_benchmark, register_benchmark
+from baselines.experiments.suites.catalogue import register_benchmark
 from baselines.experiments.suites.kept import BeliefTest
 from baselines.training.ladder import Ladder, Rung
 from baselines.training.ladder_games import LadderGames
@@ -124,8 +125,8 @@ def test_the_figure_shades_the_levels_beyond_training():
 
 
 def test_the_two_versions_are_never_drawn_or_tabled_together():
-    old = baselines.profile_references("profile-v0")["gru"]
-    new = replace(old, benchmark=find_benchmark("profile-v1"))
+    old = baselines.Profile.load(ROOT / "tests/released/b72b6f8/lru.json")
+    new = baselines.profile_references()["gru"]
     for call in lambda: old.comparison([new]), lambda: new.plot("no.png", [old]):
         with pytest.raises(ValueError, match="was scored on profile-v"):
             call()

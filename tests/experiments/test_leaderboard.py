@@ -1,10 +1,12 @@
 import re
 
+from common import ROOT
+
 import baselines
 from baselines.cli import main
 from baselines.evaluation.playing.store import Store
 from baselines.evaluation.references import read_references
-from baselines.experiments.leaderboard.page import write_leaderboard
+from baselines.experiments.leaderboard.tasks_page import write_tasks_page
 
 TASK = "PursuitMurky-v0"
 
@@ -25,10 +27,22 @@ def test_the_leaderboard_agrees_with_evaluate_and_resumes(tmp_path, monkeypatch,
     assert f"| {gaps[1]:+.1f} |" in same_learner if "ppo-stateless" in stored else "same-learner" not in text
     assert f"| `cpfams` | {baselines.evaluate('cpfams', TASK, games=200).score:.1f} |" in text
     assert "`oracle` (cheats)" in text
+    assert list(tmp_path.glob("*.md")) == [page]
     assert (tmp_path / "images/board-curves.png").read_bytes().startswith(b"\x89PNG")
     monkeypatch.delattr(Store, "put")
     assert main(words) == 0
     assert page.read_text(encoding="utf-8") == text
+
+
+def test_the_whole_has_two_pages_and_the_manuals_first_is_up_to_date(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("baselines.cli.leaderboard.TASKS", [TASK])
+    monkeypatch.setattr("baselines.cli.leaderboard.AGENTS", ["reflex"])
+    assert main(["leaderboard", "--out=leaderboard.md"]) == 0
+    first = (tmp_path / "leaderboard.md").read_text(encoding="utf-8")
+    assert first == (ROOT / "docs/leaderboard.md").read_text(encoding="utf-8")
+    assert "](leaderboard-tasks.md)" in first
+    assert "| `reflex` |" in (tmp_path / "leaderboard-tasks.md").read_text(encoding="utf-8")
 
 
 def test_a_users_agent_stands_beside_ours_in_a_campaign(tmp_path, monkeypatch):
@@ -49,7 +63,7 @@ def test_the_suites_table_holds_only_agents_with_every_task_and_seed(tmp_path, m
     }
 
     def suite_rows():
-        write_leaderboard(page := tmp_path / "board.md", board, 10_000, "pursuit leaderboard")
+        write_tasks_page(page := tmp_path / "board.md", board, 10_000, "pursuit leaderboard")
         return re.findall(r"^\| (ppo\S*) .*?\| -?0\.0\d \[", page.read_text(encoding="utf-8"), re.MULTILINE)
 
     assert suite_rows() == ["ppo"]

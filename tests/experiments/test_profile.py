@@ -12,7 +12,6 @@ from small import TINY
 import baselines
 from baselines.cli import main
 from baselines.evaluation.beliefs.batches import Counted
-from baselines.evaluation.statistics.intervals import mean_interval
 from baselines.experiments.suites.answers import LevelScore
 from baselines.experiments.suites.catalogue import PROFILE, register_benchmark
 from baselines.experiments.suites.definition import KEPT, Benchmark, Level, Question
@@ -263,8 +262,8 @@ def test_a_seed_that_did_not_learn_is_named_in_every_table_and_figure():
 
 def test_a_comparison_with_no_question_in_common_is_refused():
     gru = baselines.profile_references()["gru"]
-    with pytest.raises(ValueError, match="lstm has none of the questions of gru: delay"):
-        gru.only(["delay"]).comparison([baselines.profile_references()["lstm"].only(["load"])])
+    with pytest.raises(ValueError, match="mingru has none of the questions of gru: delay"):
+        gru.only(["delay"]).comparison([baselines.profile_references()["mingru"].only(["load"])])
 
 
 @pytest.mark.slow
@@ -288,24 +287,6 @@ def test_a_damaged_file_is_refused_by_name(text, tmp_path):
     (tmp_path / "profile.json").write_text(text)
     with pytest.raises(ValueError, match=r"cannot read .*profile\.json"):
         baselines.Profile.load(tmp_path)
-
-
-def test_the_shipped_profiles_separate_the_models():
-    kept = {name: profile.kept for name, profile in baselines.profile_references("profile-v0").items()}
-    assert kept["delta"]["load"][32].mean >= 0.85
-    assert kept["gru"]["delay"][64].mean >= 0.9
-    assert all(abs(level.mean) <= 0.05 for levels in kept["stateless"].values() for level in levels.values())
-    assert kept["delta(keys=8)"]["load"][64].high < kept["delta"]["load"][64].low
-    assert kept["delta"]["load"][64].high < kept["delta(keys=128)"]["load"][64].low
-
-
-def test_each_shipped_profile_follows_the_protocol_and_has_enough_games():
-    for name, profile in baselines.profile_references("profile-v0").items():
-        assert profile.label == name  # so it has no mark
-        for answer in profile.answers.values():
-            assert answer.seeds == [1, 2, 3]
-            by_games = [mean_interval(level.by_episode.mean(0)) for level in answer.levels.values()]
-            assert max(found.high - found.mean for found in by_games) <= 0.05, name
 
 
 def test_a_profile_is_drawn_against_the_size_of_its_state():

@@ -61,7 +61,7 @@ def test_each_tasks_page_is_up_to_date():
 def test_the_readmes_figures_are_the_leaderboards():
     table = re.search(r"^\| agent \|.*?\n\n", TEXTS["README.md"], re.MULTILINE | re.DOTALL)[0]
     header, _, *rows = ([cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.strip().split("\n"))
-    sections = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##)", TEXTS["leaderboard.md"], re.MULTILINE | re.DOTALL))
+    sections = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##)", TEXTS["leaderboard-tasks.md"], re.MULTILINE | re.DOTALL))
     assert len(rows) > 3
     for column, env_id in list(enumerate(header))[2:]:
         scores = dict(re.findall(r"^\| `(\S+)`[^|]*\| ([\d.]+) ", sections[env_id], re.MULTILINE))

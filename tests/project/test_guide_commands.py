@@ -32,8 +32,6 @@ def smaller(words):
     if "--suite" in words:
         place = words.index("--suite") + 1
         words[place] = small_copy(words[place]).name
-    elif "--trainer" in words:
-        words += ["--suite", small_copy("profile-v1").name]
     elif words[0] == "profile":
         words += ["--suite", small_copy(PROFILE).name]
     if "--suite" in words:

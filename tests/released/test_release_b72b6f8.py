@@ -49,6 +49,15 @@ def test_a_stored_policy_scores_as_it_did(released, agent, env_id, total):
     assert baselines.evaluate(agent, env_id, games=200).scores.sum() == total
 
 
+@pytest.mark.slow
+def test_the_program_of_its_guide_still_draws_tracking_beside_two_references(tmp_path):
+    small = {"budget": 0.005, "test_share": 0.02}
+    mine = baselines.profile("gru", questions=["tracking"], seeds=[1], out=tmp_path / "trial", **small)
+    assert np.isfinite(mine.kept["tracking"][None].mean)
+    mine.plot(tmp_path / "profile.svg", ["gru", "stateless"])
+    assert "stateless" in (tmp_path / "profile.svg").read_text("utf-8")
+
+
 def test_a_saved_profile_opens_whole():
     profile = baselines.Profile.load(RELEASED / "lru.json")
     assert (profile.name, profile.suite) == ("lru", "profile-v0")

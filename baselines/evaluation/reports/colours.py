@@ -22,6 +22,7 @@ _BY_MODEL = {
     "delta": "#332288",
     "mamba2": "#117733",
     "delta(pretrained=true)": "#9467E8",
+    "delta(negative_eigenvalues=true)": "#E377C2",
     "mingru(auxiliary=state)": "#88CCAA",
 }
 _SPARE = ("#E6194B", "#44AA99", "#AA4499", "#DDCC77", "#8C564B", "#6699CC", "#555555")

@@ -15,8 +15,11 @@ from .pictures import picture
 
 
 def _best_first(profiles: list[Profile]) -> list[Profile]:
-    """Those that have answered every question."""
-    whole = [profile for profile in profiles if profile.score]
+    """Those that have answered every question of the mean, on just those questions."""
+    whole = []
+    for profile in profiles:
+        if profile.score:
+            whole.append(profile.only([question.name for question in profile.questions if question.in_mean]))
     return sorted(whole, key=lambda profile: -profile.to_rliable().mean())
 
 
@@ -36,12 +39,12 @@ def profile_section(page: Path) -> list[str]:
 
 
 def levels_section(page: Path, benchmark: Benchmark) -> list[str]:
-    """The shipped policies on a suite that asks the profile's questions."""
+    """The shipped policies on a suite whose questions have levels."""
     ranked = _best_first(list(shipped_profiles(benchmark).values()))
     link = picture(page, benchmark.name, partial(draw_levels, agents=ranked, bold=False))
     return [
         f"## The suite {benchmark.name}",
-        "The same questions, asked of policies that PPO has trained.",
+        "Policies that PPO has trained are asked three of those questions, and `tracking`.",
         f"![Each policy's normalised score, for each question]({link})",
         aggregates_table(ranked).to_markdown().rstrip(),
     ]

@@ -202,8 +202,7 @@ def _memory_v1() -> Benchmark:
     )
 
 
-PROFILE = "profile-v0"  # the one that `pursuit profile` runs
-PROFILE_OF_TRAINERS = "profile-v1"  # the one that it runs for a user's own trainer, which needs rungs
+PROFILE = "profile-v1"  # the one that `pursuit profile` runs
 _BENCHMARKS = {benchmark.name: benchmark for benchmark in (_profile_v0(), _profile_v1(), _memory_v0(), _memory_v1())}
 
 

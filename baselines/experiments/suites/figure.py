@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 SIZE_QUESTION = "load"
 _LOWEST_KEPT = -0.15  # bits lost have no bound, so a lower score is drawn here
-_HIGHEST_KEPT = 1.05
+_HIGHEST_KEPT = 1.1  # no line goes above 1, so a label has room there
 _DIAL_WORDS = {"streak": "streak, in hunts", "at_sea": "boats at sea"}
 _BOLD = {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
 _THIN = {"linewidth": 1.2, "markersize": 4.5}
@@ -64,7 +64,7 @@ def _shade_beyond_training(axes: "Axes", question: Question) -> None:
     left = (places[~is_beyond].max() + places[is_beyond].min()) / 2
     limits = axes.get_xlim()
     axes.axvspan(left, limits[1], color="0.92", zorder=0, linewidth=0)
-    axes.text(left, 0.01, " beyond training", transform=axes.get_xaxis_transform(), color="0.35", fontsize="small")
+    axes.text(left, 1.04, " beyond training", color="0.35", fontsize="small")
     axes.set_xlim(limits)
 
 

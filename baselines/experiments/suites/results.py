@@ -36,7 +36,7 @@ class AgentScores:
 
     @property
     def suite(self) -> str:
-        """The name of its benchmark, such as "profile-v0". Scores on two benchmarks cannot be compared."""
+        """The name of its benchmark, such as "profile-v1". Scores on two benchmarks cannot be compared."""
         return self.benchmark.name
 
     @property

@@ -21,7 +21,7 @@ from ...training.ladder_games import LadderGames
 from ...training.settings import checked_settings
 from .answer_store import AnswerStore
 from .answers import Answer
-from .catalogue import PROFILE_OF_TRAINERS, find_benchmark
+from .catalogue import PROFILE, find_benchmark
 from .definition import KEPT, Question
 from .folder import check_unused
 from .kept import BeliefTest
@@ -44,7 +44,7 @@ def _stored_profile(folder: Path | None, resume: bool) -> TrainerProfile | None:
 
 def _training(trainer: Trainer, about: TrainerProfile, question: Question, quiet: bool) -> OwnTraining:
     if question.ladder is None:
-        raise InputValueError(f"{about.suite} has no rungs to give to a trainer: use {PROFILE_OF_TRAINERS}")
+        raise InputValueError(f"{about.suite} has no rungs to give to a trainer: use {PROFILE}")
     ladder = question.ladder.with_steps(round(about.budget * question.steps))
     settings = checked_settings(BELIEF_LEARNER, dict(question.settings), task_rules(question.env_id))
     test = BeliefTest(find_benchmark(about.suite), question, about.test_share, about.test_seed)
@@ -101,7 +101,7 @@ def profile_trainer(
     place, digest = locate_trainer(trainer)
 
     kept: dict[str, Any] = vars(stored) if stored else {}
-    benchmark = find_benchmark(suite or kept.get("suite", PROFILE_OF_TRAINERS), KEPT)
+    benchmark = find_benchmark(suite or kept.get("suite", PROFILE), KEPT)
     asked = benchmark.chosen_questions(kept.get("questions") if questions is None else questions)
     added_seeds = seeds or ([] if stored else list(benchmark.seeds))
     about = TrainerProfile(

@@ -1,12 +1,10 @@
-"""The leaderboard's page."""
+"""The leaderboard's second page, of every agent on every task. A part of the leaderboard has only this one."""
 
 from pathlib import Path
 
 import gymnasium as gym
 
-from pursuit_env.files import replacing
-from pursuit_env.tasks import TASKS, task_rules
-from pursuit_env.version import __version__
+from pursuit_env.tasks import task_rules
 
 from ...agents.declared import total_steps
 from ...agents.marks import labelled, marks_text
@@ -19,8 +17,9 @@ from ...evaluation.statistics.results import Result, estimate, marks_of, values_
 from ..benchmark import REFERENCE
 from ..suites.catalogue import find_benchmark
 from .board import CONTROL, SLOW_AGENTS, Board, is_ppo_with_memory
+from .markdown_page import write_page
 from .pictures import forgetting_picture, learning_picture
-from .questions import levels_section, profile_section, tasks_section
+from .questions import tasks_section
 
 WITHOUT_MEMORY = ("random", "reflex", MEMORYLESS, CONTROL)
 
@@ -190,19 +189,12 @@ def _learning_section(page: Path, board: Board) -> list[str]:
     ]
 
 
-def write_leaderboard(page: Path, board: Board, games: int, command: str) -> None:
-    """Write the page and its pictures. Only the page of all tasks has the stored scores at each level."""
-    levels = []
-    if board.keys() >= TASKS.keys():
-        levels = profile_section(page) + levels_section(page, find_benchmark("memory-v1"))
+def write_tasks_page(page: Path, board: Board, games: int, command: str) -> None:
+    """Write the page and its pictures."""
     parts = [
-        "# Leaderboard",
-        f"`{command}` writes this page, here with pursuit-env {__version__}. Brackets hold 95% intervals.",
-        *levels,
         *_gaps_section(page, board),
         *tasks_section(board, games, find_benchmark("memory-v0")),
         *_task_sections(board, games),
         *_learning_section(page, board),
     ]
-    with replacing(page) as scratch:
-        scratch.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+    write_page(page, "Leaderboard by task", command, parts)
