@@ -20,7 +20,7 @@ def test_each_has_five_seeds_and_no_mark(name):
     assert all(answer.seeds == [1, 2, 3, 4, 5] for answer in profile.answers.values())
 
 
-@pytest.mark.parametrize("name", ["gru", "mingru", "delta", NEGATIVE])
+@pytest.mark.parametrize("name", ["gru", "mingru", "delta", NEGATIVE, "mamba2"])
 def test_every_seed_of_a_gated_model_learns_the_first_levels(name):
     answers = REFERENCES[name].answers
     assert answers["delay"].levels[1].by_seed.min() >= 0.9
