@@ -19,7 +19,7 @@ def _best_first(profiles: list[Profile]) -> list[Profile]:
     whole = []
     for profile in profiles:
         if profile.score:
-            whole.append(profile.only([question.name for question in profile.questions if question.in_mean]))
+            whole.append(profile.only([question.name for question in profile.benchmark.chosen_questions(None)]))
     return sorted(whole, key=lambda profile: -profile.to_rliable().mean())
 
 

@@ -74,7 +74,7 @@ class AgentScores:
     @property
     def score(self) -> Interval | None:
         """The mean of the benchmark's questions, or None if it lacks some."""
-        names = [question.name for question in self.benchmark.questions if question.in_mean]
+        names = [question.name for question in self.benchmark.chosen_questions(None)]
         if not self.answers.keys() >= set(names):
             return None
         return self._bounded_mean(self.by_seed_and_question(names))
