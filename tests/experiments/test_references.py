@@ -4,6 +4,7 @@ import pytest
 from common import ROOT
 
 import baselines
+from baselines.evaluation.statistics.intervals import mean_interval
 
 REFERENCES = baselines.profile_references()
 NEGATIVE = "delta(negative_eigenvalues=True)"
@@ -49,8 +50,26 @@ def test_a_linear_recurrence_with_positive_eigenvalues_follows_no_long_series_of
 def test_the_model_with_no_state_keeps_nothing():
     for question, levels in REFERENCES["stateless"].kept.items():
         for level in levels.values():
-            # The zero of swaps holds every report, so no memory lies below it.
+            # The zero of swaps holds every report, so a model with no state scores less.
             assert level.high < 0 if question == "swaps" else abs(level.mean) <= 0.05
+
+
+def test_those_of_the_earlier_version_separate_the_models():
+    kept = {name: profile.kept for name, profile in baselines.profile_references("profile-v0").items()}
+    assert kept["delta"]["load"][32].mean >= 0.85
+    assert kept["gru"]["delay"][64].mean >= 0.9
+    assert all(abs(level.mean) <= 0.05 for levels in kept["stateless"].values() for level in levels.values())
+    assert kept["delta(keys=8)"]["load"][64].high < kept["delta"]["load"][64].low
+    assert kept["delta"]["load"][64].high < kept["delta(keys=128)"]["load"][64].low
+
+
+def test_each_of_the_earlier_version_follows_the_protocol_and_has_enough_games():
+    for name, profile in baselines.profile_references("profile-v0").items():
+        assert profile.label == name  # so it has no mark
+        for answer in profile.answers.values():
+            assert answer.seeds == [1, 2, 3]
+            by_games = [mean_interval(level.by_episode.mean(0)) for level in answer.levels.values()]
+            assert max(found.high - found.mean for found in by_games) <= 0.05, name
 
 
 def test_the_guides_rows_are_the_grus():
