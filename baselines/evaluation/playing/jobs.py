@@ -124,16 +124,18 @@ class Evaluation:
         episodes = min(self.job_size, self.episodes - first)
         return self.player, self.series(self.seed, first, episodes), self.watcher
 
+    def trial(self) -> Played:
+        """Play the first few games. That compiles off the clock, and finds a broken agent before the long work."""
+        player, seeds, watcher = self.job(0)
+        hunts = min(100, max(5, self.games // 100))
+        episodes = max(1, hunts // self.hunts_each)
+        return player.device.call(play, player, seeds[:episodes], watcher)
+
     @functools.cached_property
     def key(self) -> str:
-        """The evaluation's name in a store. An agent's code may have changed, so it holds a trial of the first games.
-
-        The trial also compiles off the clock, and finds a broken agent before the long work.
-        """
-        player, seeds, watcher = self.job(0)
-        trial_hunts = min(100, max(5, self.games // 100))
-        trial_episodes = max(1, trial_hunts // self.hunts_each)
-        trial = player.device.call(play, player, seeds[:trial_episodes], watcher)
+        """The evaluation's name in a store. An agent's code may have changed, so it holds a trial's games."""
+        player = self.player
+        trial = self.trial()
         setup = (_GAMES_SINCE, options_of(player.rules), player.interface, player.identity, player.wipe_every)
         found = (trial.hunts.tolist(), sorted(trial.watched or ()))
         description = repr((setup, self.episodes, self.job_size, self.seed, found))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -217,6 +218,13 @@ class SuiteTest:
         """Those that the agents are read from, which no output may replace."""
         return [file for evaluations in self._to_play.values() for each in evaluations for file in each.player.files]
 
+    def _try_first_levels(self) -> None:
+        """Find a broken agent before the long work."""
+        for (_, (question, level)), evaluations in self._to_play.items():
+            if level == question.levels[0]:
+                for evaluation in evaluations:
+                    evaluation.trial()
+
     def play(
         self,
         workers: int | str | Workers = 1,
@@ -234,7 +242,10 @@ class SuiteTest:
             results |= {name: {env_id: [] for env_id in self._benchmark.budgets} for name in self._contestants}
 
         parts: dict[tuple[str, Test], Answer] = {}
-        with open_workers(workers) as pool, open_store(Path(cache, STORE_NAME) if cache else None) as store:
+        if not cache:  # with one, every level has a trial, and a long campaign's takes as long as a small test
+            self._try_first_levels()
+        kept_games = open_store(Path(cache, STORE_NAME)) if cache else nullcontext()
+        with open_workers(workers) as pool, kept_games as store:
             for (name, test), runs in play_agents(self._to_play, pool, store, progress):
                 question, level = test
                 parts[name, test] = _answer(question, level, runs, self._contestants[name].test_share)
