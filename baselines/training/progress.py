@@ -110,6 +110,8 @@ def _heading(run: Run) -> str:
     if config.tuning_found_nothing:
         marks.append(TUNING_FOUND_NOTHING)
     name = labelled(config.name, marks)
+    if not config.untried_rates and not run.unfinished_seeds:
+        return f"{name} has finished its training on {config.env_id}, in {shlex.quote(str(run.folder))}"
     if config.untried_rates:
         what = f"Tuning {name} on {config.env_id}"
     elif config.tuned:

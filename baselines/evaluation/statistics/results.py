@@ -130,8 +130,9 @@ _MEASURES: dict[str, Callable[[Result], NDArray[Any]]] = {
 def runs_of(agent: Results) -> list[Result]:
     """An agent's results as a list, checked to be the training seeds of one model."""
     runs = list(agent) if isinstance(agent, Sequence) else [agent]
-    if not all(isinstance(result, Result) for result in runs):
-        raise InputTypeError(f"expected a result of evaluate, or a list of them, not {agent!r}")
+    for result in runs:
+        if not isinstance(result, Result):
+            raise InputTypeError(f"expected a result of evaluate, or a list of them, not a {type(result).__name__}")
     if not runs:
         raise InputValueError("an agent needs at least one result")
     check_one_model([(run.label, _kind_of(run), run.training) for run in runs])

@@ -68,7 +68,8 @@ def update_weights(optimiser: torch.optim.Optimizer, config: TrainingConfig, ste
     if not nn.utils.clip_grad_norm_(parameters, config.settings["max_grad_norm"]).isfinite():
         raise DivergedError(
             f"the training of {config.name} diverged at step {steps:,}: its gradient is not finite. "
-            "Try a lower learning_rate, or bound the memory model's state"
+            "Look in the memory model for a state with no bound, or a root or logarithm whose argument can reach 0. "
+            "If it has none, try a lower rate, with `--set learning_rate=X`"
         )
     optimiser.step()
     for parameter in parameters:  # zero_grad does the same in twenty times the time
