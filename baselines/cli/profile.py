@@ -13,13 +13,13 @@ from pursuit_env.tasks import task_rules
 from ..agents.neural.kinds import MODELS
 from ..agents.neural.learners import BELIEF_LEARNER
 from ..agents.neural.run_folder import SUITE_NAME
-from ..agents.spec_text import key_values
+from ..agents.spec_text import key_values, split_specs
 from ..evaluation.reports.formats import formatted
 from ..evaluation.reports.plots import PICTURES
 from ..experiments.suites.catalogue import PROFILE, benchmark_names, find_benchmark
 from ..experiments.suites.definition import KEPT, Benchmark
 from ..experiments.suites.figure import SIZE_QUESTION
-from ..experiments.suites.profiles import references_on
+from ..experiments.suites.profiles import Profile, find_profile, references_on
 from ..experiments.suites.profiling import profile
 from ..experiments.suites.sizes import profile_sizes, read_sizes
 from ..training.folders import checked_folder
@@ -75,13 +75,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tune", action="store_true", help="search for the best learning rate, and go on with it")
     add("--set", **repeated, help="a setting of the learner, from those below; may be repeated")
     add("--budget", type=float, metavar="X", help="multiplies the training steps (default: 1)")
-    add("--test-share", type=float, metavar="X", help="multiplies the test games (default: 1)")
+    add("--test-share", type=float, metavar="X", help="multiplies the test games (default: 1; --resume keeps the last)")
     add("--test-seed", type=int, metavar="S", help="0, the default, is the test set: choose among models on another")
     add("--suite", metavar="NAME", help=f"the version: {', '.join(benchmark_names(KEPT))} (default: {PROFILE})")
     add("--name", help="what the tables and the figure call the model")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--out", metavar="FOLDER", help="for the runs and the result (default: a new one in runs/)")
     where.add_argument("--resume", metavar="FOLDER", help="go on with a profile; --questions and --seeds may add to it")
+    add("--beside", metavar="A,B", help="compare level by level with these references or profiles' folders alone")
     add("--plot", type=Path, metavar="FILE", help=f"also write the figure, as {', '.join(PICTURES)}")
     add("--device", default="cpu", metavar="NAME", help="torch's, such as cuda (default: cpu)")
     add_format_argument(parser)
@@ -89,15 +90,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _settings_help(benchmark) + "example:\n  pursuit profile --memory cells.py:Cell --plot profile.pdf"
 
 
-def _run_sizes(arguments: argparse.Namespace, options: dict[str, Any]) -> None:
+def _chosen_others(arguments: argparse.Namespace) -> list[Profile] | None:
+    """The profiles that --beside names. They are read before the training, so that a mistake costs no time."""
+    if arguments.beside is None:
+        return None
+    benchmark = find_benchmark(arguments.suite or PROFILE, KEPT)
+    return [find_profile(name, benchmark) for name in split_specs(arguments.beside)]
+
+
+def _run_sizes(arguments: argparse.Namespace, options: dict[str, Any], beside: list[Profile] | None) -> None:
     if arguments.resume is not None:
         raise InputValueError("to go on with --sizes, give the same command again, with --out in place of --resume")
     option, sizes = read_sizes(arguments.sizes)
     first, *others = profile_sizes(option, sizes, out=arguments.out, **options)
     tables = [found.table() for found in (first, *others)]
-    print(formatted([*tables, first.comparison(others)], arguments.format), flush=True)
+    print(formatted([*tables, first.comparison([*others, *(beside or [])])], arguments.format), flush=True)
     if arguments.plot is not None:
-        first.plot_against_size(arguments.plot, [*others, *references_on(first.benchmark, SIZE_QUESTION)])
+        first.plot_against_size(arguments.plot, [*others, *(beside or references_on(first.benchmark, SIZE_QUESTION))])
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -106,13 +115,15 @@ def run(arguments: argparse.Namespace) -> None:
         "memory_options": key_values("--memory-option", arguments.memory_option),
         "settings": key_values("--set", arguments.set),
     }
+    beside = _chosen_others(arguments)
     if arguments.sizes is not None:
-        _run_sizes(arguments, options)
+        _run_sizes(arguments, options, beside)
         return
     resume = arguments.resume is not None
     if resume and not (checked_folder(arguments.resume) / SUITE_NAME).exists():
         raise InputValueError(f"{arguments.resume!r} holds no profile to resume")
     found = profile(**options, out=arguments.resume if resume else arguments.out, resume=resume)
-    print(formatted([found.table(), found.comparison()], arguments.format), flush=True)
+    differences = [found.difference(other) for other in beside or []]
+    print(formatted([found.table(), *differences, found.comparison(beside)], arguments.format), flush=True)
     if arguments.plot is not None:
-        found.plot(arguments.plot)
+        found.plot(arguments.plot, beside)

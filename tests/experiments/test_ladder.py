@@ -1,5 +1,6 @@
 """profile-v1: the ladder's games, and a model's way up it."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -131,6 +132,18 @@ def test_the_two_versions_are_never_drawn_or_tabled_together():
         with pytest.raises(ValueError, match="was scored on profile-v"):
             call()
     assert {row["suite"] for row in old.comparison().to_records()} == {"profile-v0"}
+
+
+def test_a_finished_profile_is_set_beside_a_folder_and_a_reference(capsys):
+    profile("gru", questions=["delay"], name="first")
+    profile("stateless", questions=["delay"], name="second", out="other")
+    words = ["profile", "--resume=mine", f"--suite={small_copy('profile-v1').name}", "--format=json"]
+    assert main([*words, "--beside=other,mingru"]) == 0
+    printed = capsys.readouterr()
+    rows = json.loads(printed.out)
+    assert [row["other_agent"] for row in rows if "difference" in row] == ["second"] * 2 + ["mingru"] * 2
+    assert [row["agent"] for row in rows if "delay" in row] == ["first", "second", "mingru"]
+    assert "has finished its training" in printed.err
 
 
 def test_one_command_profiles_several_sizes(capsys):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from small import TINY
 
 import baselines
@@ -258,6 +259,70 @@ def test_a_seed_that_did_not_learn_is_named_in_every_table_and_figure():
         assert "tune" in text
     assert "did not learn" not in repr(made([[0.11, 0.11]] + [[0, 0]] * 4))
     assert "did not learn" not in repr(baselines.profile_references()["stateless"])
+
+
+def test_a_trial_that_did_not_learn_is_told_to_take_the_whole_budget():
+    whole = made([[0, 0]] * 5)
+    trial = made([[0, 0]] * 5, training=whole.training._replace(steps=300_000))
+    assert ["the whole budget" in repr(each) for each in (whole, trial)] == [False, True]
+
+
+def test_a_figure_says_whose_intervals_leave_out_the_seeds():
+    two_seeds = made([[1, 1]] * 5)
+    answer = two_seeds.answers["delay"]
+    levels = {value: replace(level, by_episode=level.by_episode[:1]) for value, level in answer.levels.items()}
+    one_seed = replace(two_seeds, answers={"delay": replace(answer, levels=levels, seeds=[1])})
+    for found, sentences in (one_seed, 1), (two_seeds, 0):
+        found.plot("figure.svg", ["gru"])
+        assert Path("figure.svg").read_text("utf-8").count("has one seed") == sentences
+
+
+def test_a_long_legend_makes_the_figure_taller_and_not_its_panel_lower():
+    found = made([[1, 1]] * 5)
+    found.plot("alone.png", [])
+    found.plot("crowded.png", [replace(found, name=f"{'long ' * 9}{number}") for number in range(10)])
+    (alone, *_), (crowded, *_) = (imread(name).shape for name in ("alone.png", "crowded.png"))
+    assert crowded - alone > 10 * 20  # a line of the legend has over 20 pixels
+
+
+def test_a_difference_is_paired_by_game():
+    """The games vary far more than the lead does, so only a paired interval can show it."""
+    luck = np.random.default_rng(0).normal(size=50)
+
+    def scoring(name, score, **fields):
+        found = made([[0, 0]] * 5, **fields)
+        answer = found.answers["delay"]
+        level = LevelScore(np.array([score + luck] * 2), 100, 10.0, 8.0)
+        return replace(found, name=name, answers={"delay": replace(answer, levels=dict.fromkeys(answer.levels, level))})
+
+    ahead = scoring("ahead", 0.6)
+    rows = ahead.difference(scoring("behind", 0.5)).to_records()
+    assert [row["level"] for row in rows] == [1, 4, 16, 64, 256]
+    for row in rows:
+        assert (row["difference_low"], row["difference_high"]) == pytest.approx((0.1, 0.1))
+        assert row["score_high"] - row["score_low"] > 0.3
+    elsewhere = ahead.difference(scoring("elsewhere", 0.5, test_seed=1))
+    assert {row["difference"] for row in elsewhere.to_records()} == {None}
+    assert "tested on other games" in repr(elsewhere)
+
+
+def test_another_profile_may_be_named_by_its_file_or_as_a_command_spells_it():
+    gru = baselines.profile_references()["gru"]
+    made([[1, 1]] * 5).save("made.json")
+    for path in "made.json", Path("made.json"):
+        rows = gru.comparison([path, "delta(negative_eigenvalues=true)"]).to_records()
+        assert [row["agent"] for row in rows] == ["gru", "made", "delta(negative_eigenvalues=True)"]
+
+
+def test_a_mistake_in_beside_is_refused_before_any_training(capsys):
+    assert main(["profile", "--memory=gru", "--beside=gru,runs/nothing", "--out=mine"]) == 2
+    assert "unknown reference or folder 'runs/nothing'" in capsys.readouterr().err
+    assert not Path("mine").exists()
+
+
+def test_latex_gives_the_sizes_once_for_a_question():
+    latex = baselines.profile_references()["gru"].only(["delay", "load"]).table().to_latex()
+    assert (latex.count("state floats"), latex.count("by seed")) == (2, 5 + 7)
 
 
 def test_a_comparison_with_no_question_in_common_is_refused():

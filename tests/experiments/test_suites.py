@@ -193,6 +193,35 @@ def test_an_entry_of_our_runs_policies_gets_that_runs_table(small):
     assert [table.to_records() for table in entered] == [table.to_records() for table in ours]
 
 
+class Counting:
+    """Stays where it is, and counts the campaigns that it begins."""
+
+    def __init__(self):
+        self.campaigns = []
+
+    def __deepcopy__(self, _):
+        return self
+
+    def predict(self, observation, episode_start, **_):
+        self.campaigns.append(episode_start.sum())
+        return np.zeros(len(observation), int), None
+
+
+def test_only_a_cache_needs_a_trial_of_every_level(tmp_path):
+    suite = baselines.Suite(replace(SMALL, questions=(DELAY,)))
+    without, cached = Counting(), Counting()
+    suite.evaluate([without], test_share=0.3)
+    suite.evaluate([cached], test_share=0.3, cache=tmp_path)
+    assert sum(cached.campaigns) == sum(without.campaigns) + 1
+
+
+def test_a_figure_gives_no_delay_in_steps_since_each_agent_has_its_own(tmp_path):
+    baselines.suite("memory-v1").evaluate(["ppo-gru", "ppo-stateless"]).plot(tmp_path / "levels.svg")
+    picture = (tmp_path / "levels.svg").read_text("utf-8")
+    assert "streak, in hunts" in picture
+    assert "delay in steps" not in picture
+
+
 ENTRY = """
 import numpy as np
 import baselines

@@ -23,9 +23,10 @@ _BY_MODEL = {
     "mamba2": "#117733",
     "delta(pretrained=true)": "#9467E8",
     "delta(negative_eigenvalues=true)": "#E377C2",
+    "transformer(layers=2, window=256)": "#8C564B",
     "mingru(auxiliary=state)": "#88CCAA",
 }
-_SPARE = ("#E6194B", "#44AA99", "#AA4499", "#DDCC77", "#8C564B", "#6699CC", "#555555")
+_SPARE = ("#E6194B", "#44AA99", "#AA4499", "#DDCC77", "#6699CC", "#555555")
 
 
 def colours_of(names: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A table, and its formats for a terminal, a page, a paper or a program."""
 
+import itertools
 import json
 import math
 from collections.abc import Callable, Sequence
@@ -52,6 +53,15 @@ def _flattened(key: str, interval: Interval | None) -> Row:
     return {name: float(end) if math.isfinite(end) else None for name, end in zip(keys, interval, strict=True)}
 
 
+def _state_shared_details_once(rows: list[list[Cell]], details: list[dict[str, Cell]]) -> None:
+    """In a run of rows with one name, keep a detail that all of them share under the last row alone."""
+    for _, run in itertools.groupby(zip(rows, details, strict=True), key=lambda pair: pair[0][0]):
+        *earlier, last = (beneath for _, beneath in run)
+        shared = [title for title, cell in last.items() if all(each.get(title) == cell for each in earlier)]
+        for beneath, title in itertools.product(earlier, shared):
+            del beneath[title]
+
+
 @dataclass(frozen=True, repr=False)
 class Table:
     """Rows of results. Print it, or take it as Markdown, LaTeX, JSON or records."""
@@ -97,6 +107,7 @@ class Table:
             rows.append([column.cell(row) for column in shown])
             beneath = {column.title: column.cell(row) for column in self.columns if column.is_detail}
             details.append({title: cell for title, cell in beneath.items() if cell.text})
+        _state_shared_details_once(rows, details)
         alignment = "".join("r" if column.spec else "l" for column in shown)
         return latex_table(self._long_caption(), alignment, rows, details)
 

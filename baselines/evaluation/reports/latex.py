@@ -218,6 +218,7 @@ def latex_table(
         r"\begin{table}",
         rf"\centering\sloppy{font.command}\setlength{{\tabcolsep}}{{{font.gap}pt}}",
         rf"\caption{{{_breakable(caption, longest_word=30)}}}",
+        r"\smallskip",
         *_tabular(first_block, font, headings, dict(enumerate(details))),
     ]
     for block in other_blocks:

@@ -19,6 +19,7 @@ from .colours import COLOURS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
 
 PICTURES = (".png", ".pdf", ".svg")  # the kinds of file that the commands write
 _STYLE = {
@@ -95,14 +96,14 @@ def panels(path: str | os.PathLike[str], count: int) -> Iterator[Any]:
         yield axes[:count]
 
 
-def legend_beneath(axes: "Axes", pad: float = 4.2) -> None:
+def legend_beneath(axes: "Axes", pad: float = 4.2) -> "Legend":
     """Put the legend under the axes, in two columns, or in one if a label is long. A very long one is wrapped.
 
     The pad is in letters' heights, so the legend clears the axis's label however far its rows squeeze the axes.
     """
     handles, labels = axes.get_legend_handles_labels()
     is_long = any(len(label) > _LETTERS_IN_TWO_COLUMNS for label in labels)
-    axes.legend(
+    return axes.legend(
         handles,
         [textwrap.fill(label, _LETTERS_IN_ONE_COLUMN, subsequent_indent=" ") for label in labels],
         fontsize="small",
@@ -111,6 +112,12 @@ def legend_beneath(axes: "Axes", pad: float = 4.2) -> None:
         borderaxespad=pad,
         ncols=1 if is_long else 2,
     )
+
+
+def make_room_for(text: Any) -> None:
+    """Make a picture taller by the height of its legend or its footnote, so that a long one squeezes no panel."""
+    picture = text.figure
+    picture.set_figheight(picture.get_figheight() + text.get_window_extent().height / picture.dpi)
 
 
 def draw_intervals(

@@ -70,6 +70,14 @@ class Answer:
     observation: str | None = None  # this and the next are what a user's agent played on
     actions: str | None = None
 
+    def lead_over(self, other: "Answer", value: int | None) -> Interval | None:
+        """Its score at a level minus another's, paired by game. It is None unless both played the same games."""
+        ours, theirs = self.levels[value], other.levels[value]
+        has_same_games = self.test_seed == other.test_seed and ours.by_episode.shape[1] == theirs.by_episode.shape[1]
+        if ours.failure or theirs.failure or not has_same_games:
+            return None
+        return mean_interval(ours.by_episode, theirs.by_episode)
+
     def scores_by_seed(self, measure: Measure) -> dict[int | None, float]:
         """Each training seed's score on the question: the mean of its levels, each taken as at least the lowest."""
         by_level = [level.by_seed.clip(measure.lowest) for level in self.levels.values()]

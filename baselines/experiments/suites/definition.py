@@ -65,6 +65,12 @@ class Level:
             return max(2, round(share * self.games))
         return self.hunts * max(2, round(share * self.games / self.hunts))
 
+    @property
+    def points_a_unit(self) -> float:
+        """The points between 0 and 1 on the level's scale."""
+        low, high = self.scale or (0, 1)
+        return high - low
+
     def normalised(self, points: Floats) -> Floats:
         """Points as scores on the level's scale."""
         low, high = self.scale or (0, 1)

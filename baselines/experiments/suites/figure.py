@@ -13,10 +13,10 @@ from pursuit_env.game.arrays import Floats
 from ...agents.marks import labelled
 from ...agents.spec_text import split_options
 from ...evaluation.reports.colours import colours_of
-from ...evaluation.reports.plots import draw_intervals, draw_seeds, figure, legend_beneath
+from ...evaluation.reports.plots import draw_intervals, draw_seeds, figure, legend_beneath, make_room_for
 from .definition import KEPT, Measure, Question
 from .results import AgentScores
-from .tables import WHAT_TO_TRY, did_not_learn_sentence
+from .tables import WHAT_TO_TRY, did_not_learn_sentence, one_seed_sentence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,13 +82,18 @@ def _label_levels(axes: "Axes", question: Question, agents: Sequence[AgentScores
         axes.set_xticks([])
         axes.set(xlim=(-0.7, len(agents) - 0.3), xlabel="one mark for each model")
         return
+    dial = _DIAL_WORDS.get(question.dial, question.dial)
+    if agents[0].benchmark.measure != KEPT:  # each agent hunts at its own pace, so they share no delay in steps
+        axes.set_xticks(_places(question), [str(level.value) for level in question.levels])
+        axes.set_xlabel(dial)
+        return
     answers = [scores.answers[question.name] for scores in agents if question.name in scores.answers]
     labels = []
     for level in question.levels:
         delays = [answer.levels[level.value].delay for answer in answers if not answer.levels[level.value].failure]
         labels.append(f"{level.value}\n{np.mean(delays):,.0f}" if delays else str(level.value))
     axes.set_xticks(_places(question), labels)
-    axes.set_xlabel(f"{_DIAL_WORDS.get(question.dial, question.dial)}, and below it the mean delay in steps")
+    axes.set_xlabel(f"{dial}, and below it the mean delay in steps")
 
 
 def _draw_panel(axes: "Axes", question: Question, agents: Sequence[AgentScores], styles: list[dict[str, Any]]) -> None:
@@ -104,8 +109,9 @@ def _draw_panel(axes: "Axes", question: Question, agents: Sequence[AgentScores],
 
 def _footnote(agents: Sequence[AgentScores], inches: float) -> str:
     sentences = [f"{agents[0].suite}. Bars are 95% intervals, and faint marks are training seeds."]
+    sentences += [one_seed_sentence(scores) for scores in agents if one_seed_sentence(scores)]
     sentences += [did_not_learn_sentence(scores) for scores in agents if scores.did_not_learn]
-    if len(sentences) > 1:
+    if any(scores.did_not_learn for scores in agents):
         sentences.append(WHAT_TO_TRY)
     return "\n".join(textwrap.fill(sentence, int(_LETTERS_AN_INCH * inches)) for sentence in sentences)
 
@@ -119,7 +125,8 @@ def draw_levels(path: str | os.PathLike[str], agents: Sequence[AgentScores], bol
         styles.append({"color": colour, "marker": _marker(number), "label": f" {scores.label}", **weight})
     cols = 2 if len(questions) == 4 else min(3, len(questions))
     rows = -(-len(questions) // cols)
-    with figure(path, rows, cols, height=3.7 + 1 / rows, sharey=True) as panels:
+    # A score in points has no bound, so one poor question would flatten the other panels.
+    with figure(path, rows, cols, height=3.4, sharey=agents[0].benchmark.measure == KEPT) as panels:
         for axes, question in zip(panels, questions, strict=False):
             _draw_panel(axes, question, agents, styles)
         for unused in panels[len(questions) :]:
@@ -137,7 +144,7 @@ def draw_levels(path: str | os.PathLike[str], agents: Sequence[AgentScores], bol
                     labels.append(label)
         labels = [textwrap.fill(label, int(10 * inches)) for label in labels]
         widest = max(len(line) for label in labels for line in label.splitlines())
-        picture.legend(
+        legend = picture.legend(
             handles,
             labels,
             loc="outside lower center",
@@ -145,6 +152,7 @@ def draw_levels(path: str | os.PathLike[str], agents: Sequence[AgentScores], bol
             title=_footnote(agents, inches),
             title_fontsize="small",
         )
+        make_room_for(legend)
 
 
 def _family(scores: AgentScores) -> str:
@@ -164,7 +172,7 @@ def draw_sizes(path: str | os.PathLike[str], agents: Sequence[AgentScores]) -> N
         answer = scores.answers.get(SIZE_QUESTION)
         if answer and answer.training and answer.training.state_floats:  # no state has no place on the axis
             families.setdefault(_family(scores), []).append((answer.training.state_floats, scores))
-    with figure(path, height=5.2) as (axes,):
+    with figure(path) as (axes,):
         for number, ((family, members), colour) in enumerate(zip(families.items(), colours_of(families), strict=True)):
             members.sort(key=lambda member: member[0])
             sizes = [size for size, _ in members]
@@ -177,6 +185,8 @@ def draw_sizes(path: str | os.PathLike[str], agents: Sequence[AgentScores]) -> N
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.set(xlabel="floats of state", ylabel=f"score on {SIZE_QUESTION}", ylim=(0, 1))
         axes.set_title("Recall against the size of the state")
-        legend_beneath(axes)
+        legend = legend_beneath(axes)
         on_load = [scores.only([SIZE_QUESTION]) for members in families.values() for _, scores in members]
-        axes.figure.supxlabel(_footnote(on_load or agents, axes.figure.get_figwidth()), fontsize="small")
+        footnote = axes.figure.supxlabel(_footnote(on_load or agents, axes.figure.get_figwidth()), fontsize="small")
+        make_room_for(legend)
+        make_room_for(footnote)

@@ -7,24 +7,31 @@ from ...agents.neural.training_record import Training
 from ...evaluation.references import TEST_SEED
 from .definition import Benchmark
 
-_WHOLE_BUDGET = 0.98  # a training takes whole rollouts, so it may stop this far short
+WHOLE_BUDGET = 0.98  # a training takes whole rollouts, so it may stop this far short
 _PAST_THE_BUDGET = 1.005
 
 
-def budget_marks(benchmark: Benchmark, trainings: Mapping[str, Training | None]) -> Marks:
-    """The mark for a training that took other steps than the budget. `trainings` are by question.
+def budget_share(benchmark: Benchmark, trainings: Mapping[str, Training | None]) -> float:
+    """The share of the budget that was taken, or 1 if no steps are known. `trainings` are by question.
 
     Fewer steps on one question do not make up for more on another.
     """
     steps = {name: each.steps for name, each in trainings.items() if each and each.steps is not None}
     if not steps:
-        return NO_MARKS
+        return 1.0
     budgets = {name: benchmark.question(name).steps for name in steps}
     largest_share = max(steps[name] / budgets[name] for name in steps)
     if largest_share >= _PAST_THE_BUDGET:
-        return frozenset({f"{largest_share:.3g}× the budget"})
-    share = sum(steps.values()) / sum(budgets.values())
-    if share < _WHOLE_BUDGET:
+        return largest_share
+    return sum(steps.values()) / sum(budgets.values())
+
+
+def budget_marks(benchmark: Benchmark, trainings: Mapping[str, Training | None]) -> Marks:
+    """The mark for a training that took other steps than the budget."""
+    share = budget_share(benchmark, trainings)
+    if share >= _PAST_THE_BUDGET:
+        return frozenset({f"{share:.3g}× the budget"})
+    if share < WHOLE_BUDGET:
         return frozenset({f"{share:.2g}× the budget"})
     return NO_MARKS
 

@@ -15,7 +15,7 @@ from .definition import Benchmark
 from .figure import SIZE_QUESTION, draw_levels, draw_sizes
 from .profile_file import FILE_NAME, as_json, read_scores
 from .results import AgentScores
-from .tables import levels_table, questions_table
+from .tables import difference_table, levels_table, questions_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -29,10 +29,14 @@ class Profile(AgentScores):
     def comparison(self, others: "Iterable[Profile | str] | None" = None) -> Table:
         """A row of scores for this model and for each other.
 
-        `others` are profiles, or the names of shipped references. By default they are the references that have
-        answered every question.
+        `others` are profiles, their folders or files, or the names of shipped references. By default they are the
+        references that have answered every question.
         """
         return questions_table(self._beside(others))
+
+    def difference(self, other: "Profile | str") -> Table:
+        """A row for each level, with this model's score, another's, and this one's lead, paired by game."""
+        return difference_table(self, self._beside([other])[-1])
 
     def plot(self, path: str | os.PathLike[str], others: "Iterable[Profile | str] | None" = None) -> None:
         """Write a figure with a panel for each question. `others` are as in `comparison`."""
@@ -48,14 +52,14 @@ class Profile(AgentScores):
 
     def _beside(self, others: "Iterable[Profile | str] | None") -> list["Profile"]:
         """This profile, and then the others on its questions. A reference that has its label is marked as one."""
-        shipped = shipped_profiles(self.benchmark)
         if others is None:
-            others = [each for each in shipped.values() if each.score and each.only(self.answers).answers]
-        if isinstance(others, str | Profile):
+            shipped = shipped_profiles(self.benchmark).values()
+            others = [each for each in shipped if each.score and each.only(self.answers).answers]
+        if isinstance(others, str | os.PathLike | Profile):
             others = [others]
         profiles = [self]
         for given in others:
-            other = given if isinstance(given, Profile) else shipped[checks.one_of("reference", given, shipped)]
+            other = given if isinstance(given, Profile) else find_profile(given, self.benchmark)
             if other.benchmark != self.benchmark:
                 raise InputValueError(
                     f"{other.name} was scored on {other.suite}, and {self.name} on {self.suite}: the scales differ"
@@ -95,6 +99,27 @@ def shipped_profiles(benchmark: Benchmark) -> dict[str, Profile]:
     """The stored scores of a benchmark's references, by name."""
     files = sorted((benchmark.store / benchmark.name).glob("*.json"))
     return {profile.name: profile for profile in map(Profile.load, files)}
+
+
+def find_profile(given: str | os.PathLike[str], benchmark: Benchmark) -> Profile:
+    """The reference of this name, or else the profile that is stored at this path."""
+    shipped = shipped_profiles(benchmark)
+    by_plain_name = {_plain(name): profile for name, profile in shipped.items()}
+    if isinstance(given, str) and _plain(given) in by_plain_name:
+        return by_plain_name[_plain(given)]
+    if isinstance(given, os.PathLike) or (isinstance(given, str) and os.path.exists(given)):
+        return Profile.load(given)
+    if not shipped:
+        raise InputValueError(
+            f"{benchmark.name} has no references, and {given!r} is no profile's folder. Profile that model on "
+            f"{benchmark.name} too, or profile yours on {PROFILE}"
+        )
+    return shipped[checks.one_of("reference or folder", given, shipped)]
+
+
+def _plain(name: str) -> str:
+    """A name without its spaces and capitals, since commands and Python spell a model's options differently."""
+    return name.replace(" ", "").lower()
 
 
 def references_on(benchmark: Benchmark, question: str) -> list[Profile]:

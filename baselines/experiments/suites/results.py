@@ -15,7 +15,7 @@ from ...evaluation.statistics.intervals import Interval
 from .aggregates import mean_over_seeds
 from .answers import Answer
 from .definition import KEPT, Benchmark, Question
-from .marks import budget_marks, testing_marks
+from .marks import WHOLE_BUDGET, budget_marks, budget_share, testing_marks
 
 STILL_IMPROVING = 0.05  # of the bits that the zero of the scale loses
 BEGUN_TO_LEARN = 0.1  # kept at a question's first level, against no memory
@@ -122,9 +122,18 @@ class AgentScores:
         return found
 
     @property
+    def is_short_of_budget(self) -> bool:
+        """Whether it trained for fewer steps than its questions' budgets."""
+        return budget_share(self.benchmark, self._trainings) < WHOLE_BUDGET
+
+    @property
+    def _trainings(self) -> dict[str, Training | None]:
+        return {name: answer.training for name, answer in self.answers.items()}
+
+    @property
     def marks(self) -> Marks:
         """All the ways in which it departs from the protocol, on any question."""
-        marks = set(budget_marks(self.benchmark, {name: answer.training for name, answer in self.answers.items()}))
+        marks = set(budget_marks(self.benchmark, self._trainings))
         for answer in self.answers.values():
             marks |= answer.marks | testing_marks(answer.test_share, answer.test_seed)
             if any(level.failure for level in answer.levels.values()):

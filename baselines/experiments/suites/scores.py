@@ -12,7 +12,7 @@ from pursuit_env.game import checks
 from pursuit_env.game.arrays import Floats
 
 from ...evaluation.reports.formats import Table
-from ...evaluation.statistics.intervals import Interval, mean_interval
+from ...evaluation.statistics.intervals import Interval
 from ...evaluation.statistics.results import Result
 from .figure import draw_levels
 from .profiles import Profile
@@ -61,12 +61,10 @@ class Scores:
         for question in ours.questions:
             differences[question.name] = {}
             for level in question.levels:
-                one = ours.answers[question.name].levels[level.value]
-                other = theirs.answers[question.name].levels[level.value]
-                if one.decisions != other.decisions:
+                lead = ours.answers[question.name].lead_over(theirs.answers[question.name], level.value)
+                if lead is None:
                     raise InputValueError(f"{first} and {second} played different hunts: a trial is tested on fewer")
-                difference = mean_interval(level.in_points(one.by_episode), level.in_points(other.by_episode))
-                differences[question.name][level.value] = difference
+                differences[question.name][level.value] = lead.times(level.points_a_unit)
         return differences
 
     def plot(self, path: str | os.PathLike[str]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ...agents.marks import marks_text
 from ...evaluation.reports.formats import Column, Table
 from ...evaluation.reports.tables import about_training, agent_columns
-from ...evaluation.statistics.intervals import mean_interval
+from ...evaluation.statistics.intervals import Interval, mean_interval
 from .aggregates import interquartile_mean, mean_over_seeds
 from .answers import LevelScore
 from .catalogue import CEILING
@@ -36,7 +36,18 @@ def did_not_learn_sentence(scores: AgentScores) -> str:
     for name, seeds in scores.did_not_learn.items():
         word = "seed" if len(seeds) == 1 else "seeds"
         parts.append(f"{name} ({word} {', '.join(map(str, seeds))})")
-    return f"{scores.name} did not learn {', '.join(parts)}." if parts else ""
+    if not parts:
+        return ""
+    sentence = f"{scores.name} did not learn {', '.join(parts)}."
+    if scores.is_short_of_budget:
+        sentence += " A sound model may need the whole budget to begin, so try that first."
+    return sentence
+
+
+def one_seed_sentence(scores: AgentScores) -> str:
+    """What an agent's intervals leave out if it has a single training seed, or nothing if it has more or none."""
+    has_one_seed = any(len(answer.seeds) == 1 and answer.seeds != [None] for answer in scores.answers.values())
+    return f"{scores.name} has one seed, so its intervals cover the test games alone." if has_one_seed else ""
 
 
 def _meaning(scores: AgentScores) -> list[str]:
@@ -54,9 +65,6 @@ def _warnings(agents: Sequence[AgentScores]) -> list[str]:
     for scores in agents:
         if scores.did_not_learn:
             notes.append(did_not_learn_sentence(scores))
-        if scores.still_improving:
-            late = ", ".join(scores.still_improving)
-            notes.append(f"{scores.name} was still improving at the end of its budget on {late}.")
         for question in scores.questions:
             for value, level in scores.answers[question.name].levels.items():
                 if level.failure:
@@ -64,6 +72,9 @@ def _warnings(agents: Sequence[AgentScores]) -> list[str]:
                     notes.append(f"{scores.name} failed at {where}, which counts as 0: {level.failure}")
     if any(scores.did_not_learn for scores in agents):
         notes.append(WHAT_TO_TRY)
+    improving = [f"{each.name} on {', '.join(each.still_improving)}" for each in agents if each.still_improving]
+    if improving:
+        notes.append(f"At the end of a budget, still improving: {'; '.join(improving)}.")
     return notes
 
 
@@ -128,6 +139,49 @@ def levels_table(scores: AgentScores) -> Table:
         notes.append("With one seed, intervals cover the test games alone.")
     caption = measure.caption.format(agent=scores.label, suite=scores.suite)
     return Table(caption, columns + _detail_columns(rows), rows, notes + _warnings([scores]))
+
+
+def _shown_score(scores: AgentScores, question: Question, level: Level) -> Interval | None:
+    found = scores.answers[question.name].levels[level.value]
+    return None if found.failure else found.interval(scores.benchmark.measure)
+
+
+def difference_table(first: AgentScores, second: AgentScores) -> Table:
+    """A row for each level that two agents share, with both scores and the first's lead."""
+    rows = []
+    for question in first.only(second.answers).questions:
+        for level in question.levels:
+            row = {
+                "suite": first.suite,
+                "agent": first.name,
+                "label": first.label,
+                "other_agent": second.name,
+                "other_label": second.label,
+                "question": question.name,
+                "level": level.value,
+                "setting": _setting(question, level.value),
+                "score": _shown_score(first, question, level),
+                "other_score": _shown_score(second, question, level),
+                "difference": first.answers[question.name].lead_over(second.answers[question.name], level.value),
+            }
+            rows.append(row)
+    titles = (first.label, second.label) if first.name == second.name else (first.name, second.name)
+    columns = [
+        Column("question", "question"),
+        Column("setting", "level"),
+        Column("score", titles[0], _SCORE),
+        Column("other_score", titles[1], _SCORE),
+        Column("difference", "difference", _SCORE),
+    ]
+    agents = [first.only(second.answers), second.only(first.answers)]
+    notes = [
+        *_meaning(agents[0]),
+        "A difference is paired by game. Intervals cover the training seeds and test games.",
+    ]
+    notes += [one_seed_sentence(scores) for scores in agents if one_seed_sentence(scores)]
+    if any(row["difference"] is None for row in rows):
+        notes.append("There is no difference where a model failed, or where the two were tested on other games.")
+    return Table(f"{first.suite}: {first.label} against {second.label}", columns, rows, notes + _warnings(agents))
 
 
 def _about_agent(scores: AgentScores) -> dict[str, Any]:
