@@ -49,14 +49,19 @@ def marks_from_text(text: str) -> Marks:
     return frozenset(text.split(", ")) - {""}
 
 
-def _as_option(mark: str) -> str:
-    return mark.lower() if "=" in mark else f"{mark}=true"
+def _is_among(mark: str, options_in_name: set[str]) -> bool:
+    """Whether a name's options say what a mark does. They are the model's, so they never stand for a setting."""
+    key, is_option, _ = mark.partition("=")
+    if any(key in learner.settings for learner in LEARNERS.values()):
+        return False
+    option = mark.removeprefix("memory ").lower() if is_option else f"{mark}=true"
+    return option in options_in_name
 
 
 def labelled(name: str, marks: Iterable[str]) -> str:
     """A name with its marks, but for any that it shows already, as `ppo-delta(pretrained=true)` does."""
     options_in_name = set(re.split(r"[(), ]", name.lower())[1:])
-    shown = [mark for mark in marks if _as_option(mark) not in options_in_name]
+    shown = [mark for mark in marks if not _is_among(mark, options_in_name)]
     return f"{name} ({marks_text(shown)})" if shown else name
 
 

@@ -68,3 +68,16 @@ def test_a_list_stays_one_mark_and_a_name_does_not_repeat_its_options():
     assert marks_from_text(option_mark("sizes", [8, 16])) == {"sizes=[8,16]"}
     assert labelled("gru(size=128)", ["size=128", "width=384"]) == "gru(size=128) (width=384)"
     assert labelled("gru(size=128)", ["size=12"]) == "gru(size=128) (size=12)"
+
+
+@pytest.mark.parametrize(
+    ("marks", "shown"),
+    [
+        ({"memory layers=3", "window=256"}, ""),
+        ({"memory layers=3", "layers=3"}, " (layers=3)"),
+        ({"memory layers=4"}, " (memory layers=4)"),
+    ],
+)
+def test_a_models_name_shows_its_own_layers_and_not_the_shared_ones(marks, shown):
+    name = "transformer(layers=3, window=256)"
+    assert labelled(name, marks) == name + shown
