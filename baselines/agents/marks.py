@@ -58,10 +58,15 @@ def _is_among(mark: str, options_in_name: set[str]) -> bool:
     return option in options_in_name
 
 
-def labelled(name: str, marks: Iterable[str]) -> str:
-    """A name with its marks, but for any that it shows already, as `ppo-delta(pretrained=true)` does."""
+def marks_beside(name: str, marks: Iterable[str]) -> list[str]:
+    """The marks that a name does not show already, as `ppo-delta(pretrained=true)` shows one."""
     options_in_name = set(re.split(r"[(), ]", name.lower())[1:])
-    shown = [mark for mark in marks if not _is_among(mark, options_in_name)]
+    return [mark for mark in marks if not _is_among(mark, options_in_name)]
+
+
+def labelled(name: str, marks: Iterable[str]) -> str:
+    """A name with its marks."""
+    shown = marks_beside(name, marks)
     return f"{name} ({marks_text(shown)})" if shown else name
 
 

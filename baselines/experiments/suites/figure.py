@@ -10,7 +10,7 @@ import numpy as np
 from pursuit_env.errors import InputValueError
 from pursuit_env.game.arrays import Floats
 
-from ...agents.marks import labelled
+from ...agents.marks import labelled, marks_beside
 from ...agents.spec_text import split_options
 from ...evaluation.reports.colours import colours_of
 from ...evaluation.reports.plots import draw_intervals, draw_seeds, figure, legend_beneath, make_room_for
@@ -162,7 +162,8 @@ def _family(scores: AgentScores) -> str:
     except InputValueError:  # a name of the user's own may hold anything
         return scores.label
     others = [f"{name}={value!r}" for name, value in options.items() if type(value) is not int]
-    return labelled(f"{model}({', '.join(others)})" if others else model, scores.marks)
+    family = f"{model}({', '.join(others)})" if others else model
+    return labelled(family, marks_beside(scores.name, scores.marks))
 
 
 def draw_sizes(path: str | os.PathLike[str], agents: Sequence[AgentScores]) -> None:
