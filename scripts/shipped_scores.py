@@ -1,7 +1,7 @@
 """Train a benchmark's references, test them at every level, and put their scores into the package.
 
-    python scripts/shipped_scores.py profile-v0|profile-v1|memory-v1 [NAME ...] [--questions A,B] [--workers 3]
-    python scripts/shipped_scores.py profile-v0|memory-v1 --scale
+    python scripts/shipped_scores.py profile-v1|memory-v1 [NAME ...] [--questions A,B] [--workers 3]
+    python scripts/shipped_scores.py profile-v1|memory-v1 --scale
 
 Each question ships as soon as all its seeds are tested. One that the package holds is skipped, and one that
 runs/SUITE holds in part goes on from there. To make a reference again, delete its file in baselines/agents/shipped.
@@ -29,18 +29,19 @@ class Reference(NamedTuple):
     memory: str
     options: dict[str, Any] | None = None
     questions: tuple[str, ...] | None = None  # by default those of the mean
-    pretrained: bool = False  # it begins with the memories of its profile-v0, and leaves them frozen
+    pretrained: bool = False  # it begins with the memories of its earlier profile, and leaves them frozen
 
 
-MODELS = ("gru", "delta", "transformer", "mingru", "stateless", "lstm", "lru")
+MODELS = ("gru", "delta", "transformer", "mingru", "stateless", "lstm", "lru", "mamba2")
 SIZES = {f"delta-{keys}": Reference("delta", {"keys": keys}, ("load",)) for keys in (8, 128)}
 # Tracking is in no mean, and hardly tells models apart. So only one model and the control answer it.
 EVERY_QUESTION = ("delay", "load", "evidence", "swaps", "tracking")
 WITH_TRACKING = {model: Reference(model, questions=EVERY_QUESTION) for model in ("gru", "stateless")}
-PROFILE_SEEDS = {"profile-v0": [1, 2, 3], "profile-v1": [1, 2, 3, 4, 5]}
+# The earlier profile has no references. It made the pretrained memories, and the zero of tracking in both versions.
+EARLIER_PROFILE = "profile-v0"
+PROFILE_SEEDS = {EARLIER_PROFILE: [1, 2, 3], "profile-v1": [1, 2, 3, 4, 5]}
 REFERENCES = {  # by suite, and by the name of the file
-    "profile-v0": {model: Reference(model) for model in MODELS} | SIZES,
-    "profile-v1": {model: Reference(model) for model in (*MODELS, "mamba2")}
+    "profile-v1": {model: Reference(model) for model in MODELS}
     | WITH_TRACKING
     | SIZES
     | {
@@ -53,7 +54,7 @@ REFERENCES = {  # by suite, and by the name of the file
 
 
 def profiled(suite: str, name: str, question: str, root: Path, workers: int) -> baselines.Profile:
-    reference = REFERENCES[suite][name]
+    reference = REFERENCES["profile-v1"][name]
     return baselines.profile(
         reference.memory,
         memory_options=reference.options,
@@ -69,8 +70,8 @@ def played(benchmark: Benchmark, name: str, question: Question, root: Path, work
     reference = REFERENCES[benchmark.name][name]
     options: dict[str, Any] = {}
     if reference.pretrained:
-        profiled("profile-v0", reference.memory, question.name, root, workers)
-        options = {"init": root / "profile-v0" / reference.memory, "settings": FROZEN_MEMORY}
+        profiled(EARLIER_PROFILE, reference.memory, question.name, root, workers)
+        options = {"init": root / EARLIER_PROFILE / reference.memory, "settings": FROZEN_MEMORY}
     folder = baselines.Suite(benchmark).train(
         memory=reference.memory, tasks=[question.env_id], out=root / benchmark.name / name, workers=workers, **options
     )
@@ -107,7 +108,7 @@ def ship_scores(benchmark: Benchmark, name: str, only: list[str] | None, root: P
 
 def measured_bits(benchmark: Benchmark, root: Path, workers: int) -> dict[str, Any]:
     """What the model with no state loses at a decision of "tracking", where no memory's loss is not known exactly."""
-    floor = profiled(benchmark.name, benchmark.floor, "tracking", root, workers)
+    floor = profiled(EARLIER_PROFILE, benchmark.floor, "tracking", root, workers)
     level = floor.answers["tracking"].levels[None]
     by_seed = (1 - level.by_seed) * level.bits
     return {"bits by seed": by_seed.tolist(), "bits": by_seed.mean()}

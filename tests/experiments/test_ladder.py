@@ -131,7 +131,18 @@ def test_the_two_versions_are_never_drawn_or_tabled_together():
     for call in lambda: old.comparison([new]), lambda: new.plot("no.png", [old]):
         with pytest.raises(ValueError, match="was scored on profile-v"):
             call()
-    assert {row["suite"] for row in old.comparison().to_records()} == {"profile-v0"}
+    assert [(row["suite"], row["agent"]) for row in old.comparison().to_records()] == [("profile-v0", "lru")]
+
+
+def test_a_profile_of_the_earlier_version_is_drawn_alone_and_a_reference_is_refused():
+    old = baselines.Profile.load(ROOT / "tests/released/b72b6f8/lru.json")
+    for draw in old.plot, old.plot_against_size:
+        draw("old.svg")
+        picture = Path("old.svg").read_text("utf-8")
+        assert "lru" in picture
+        assert "mingru" not in picture
+        with pytest.raises(ValueError, match="profile-v0 has no references, and 'gru' is no profile's folder"):
+            draw("no.svg", ["gru"])
 
 
 def test_a_finished_profile_is_set_beside_a_folder_and_a_reference(capsys):
@@ -151,7 +162,9 @@ def test_one_command_profiles_several_sizes(capsys):
     assert main([*words, "--sizes=size=2,4", "--plot=sizes.svg"]) == 0
     assert "gru(size=4)" in capsys.readouterr().out
     assert [baselines.Profile.load(f"sizes/size-{size}").training.state_floats for size in (2, 4)] == [2, 4]
-    assert "floats of state" in Path("sizes.svg").read_text("utf-8")
+    picture = Path("sizes.svg").read_text("utf-8")
+    assert "floats of state" in picture
+    assert "<!--  gru -->" in picture  # the legend has one line for both sizes
     for flag, message in ("--sizes=size=a", "whole numbers"), ("--sizes=szie=2", "Did you mean 'size'"):
         assert main([*words, flag]) == 2
         assert message in capsys.readouterr().err

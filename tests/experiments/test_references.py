@@ -4,10 +4,10 @@ import pytest
 from common import ROOT
 
 import baselines
-from baselines.evaluation.statistics.intervals import mean_interval
 
 REFERENCES = baselines.profile_references()
 NEGATIVE = "delta(negative_eigenvalues=True)"
+LARGE = "transformer(layers=2, window=256)"
 
 
 def kept(name, question, level):
@@ -21,7 +21,7 @@ def test_each_has_five_seeds_and_no_mark(name):
     assert all(answer.seeds == [1, 2, 3, 4, 5] for answer in profile.answers.values())
 
 
-@pytest.mark.parametrize("name", ["gru", "mingru", "delta", NEGATIVE, "mamba2"])
+@pytest.mark.parametrize("name", ["gru", "lstm", "mingru", "delta", NEGATIVE, "mamba2"])
 def test_every_seed_of_a_gated_model_learns_the_first_levels(name):
     answers = REFERENCES[name].answers
     assert answers["delay"].levels[1].by_seed.min() >= 0.9
@@ -54,22 +54,9 @@ def test_the_model_with_no_state_keeps_nothing():
             assert level.high < 0 if question == "swaps" else abs(level.mean) <= 0.05
 
 
-def test_those_of_the_earlier_version_separate_the_models():
-    kept = {name: profile.kept for name, profile in baselines.profile_references("profile-v0").items()}
-    assert kept["delta"]["load"][32].mean >= 0.85
-    assert kept["gru"]["delay"][64].mean >= 0.9
-    assert all(abs(level.mean) <= 0.05 for levels in kept["stateless"].values() for level in levels.values())
-    assert kept["delta(keys=8)"]["load"][64].high < kept["delta"]["load"][64].low
-    assert kept["delta"]["load"][64].high < kept["delta(keys=128)"]["load"][64].low
-
-
-def test_each_of_the_earlier_version_follows_the_protocol_and_has_enough_games():
-    for name, profile in baselines.profile_references("profile-v0").items():
-        assert profile.label == name  # so it has no mark
-        for answer in profile.answers.values():
-            assert answer.seeds == [1, 2, 3]
-            by_games = [mean_interval(level.by_episode.mean(0)) for level in answer.levels.values()]
-            assert max(found.high - found.mean for found in by_games) <= 0.05, name
+def test_a_transformer_keeps_nothing_far_beyond_its_window():
+    assert kept("transformer", "delay", 16).high < 0.05 < kept(LARGE, "delay", 16).low
+    assert kept(LARGE, "delay", 64).high < 0.05
 
 
 def test_the_guides_rows_are_the_grus():

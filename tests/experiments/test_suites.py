@@ -61,7 +61,7 @@ def test_its_scale_is_frozen_on_the_shipped_control():
 def test_the_shipped_policies_are_told_apart_as_the_study_says():
     study = (ROOT / "docs/studies/rewards.md").read_text("utf-8")
     scores = baselines.suite("memory-v1").evaluate(baselines.profile_references("memory-v1"))
-    profiles = baselines.profile_references("profile-v0")
+    profiles = baselines.profile_references()
     long_delay = scores.compare("ppo-gru", "ppo-transformer")["delay"][16]
     four_boats = scores.compare("ppo-delta", "ppo-gru")["load"][4]
     assert long_delay.low > 20
@@ -72,8 +72,8 @@ def test_the_shipped_policies_are_told_apart_as_the_study_says():
     for model in "delta", "gru", "transformer":
         rows |= {(model, "profile"): profiles[model], (model, "PPO"): scores.profiles[f"ppo-{model}"]}
     for (model, training), profile in rows.items():
-        figures = " | ".join(f"{each.mean:.2f}" for each in profile.scores.values())
-        assert f"| `{model}` | {training} | {figures}" in study
+        figures = " | ".join(f"{profile.scores[name].mean:.2f}" for name in ("delay", "load", "evidence"))
+        assert f"| `{model}` | {training} | {figures} |" in study
 
 
 @pytest.mark.parametrize(
