@@ -90,7 +90,7 @@ class Run:
 
     @property
     def unfinished_seeds(self) -> list[int]:
-        return [seed for seed in self.seeds if self.steps[seed] < self.config.last_step]
+        return [seed for seed in self.seeds if self.steps.get(seed, 0) < self.config.last_step]
 
     @property
     def steps_of_all_seeds(self) -> int:
