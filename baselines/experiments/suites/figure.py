@@ -16,7 +16,7 @@ from ...evaluation.reports.colours import colours_of
 from ...evaluation.reports.plots import draw_intervals, draw_seeds, figure, legend_beneath, make_room_for
 from .definition import KEPT, Measure, Question
 from .results import AgentScores
-from .tables import WHAT_TO_TRY, did_not_learn_sentence, one_seed_sentence
+from .tables import WHAT_TO_TRY, did_not_learn_sentence, one_seed_sentences
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,7 +109,7 @@ def _draw_panel(axes: "Axes", question: Question, agents: Sequence[AgentScores],
 
 def _footnote(agents: Sequence[AgentScores], inches: float) -> str:
     sentences = [f"{agents[0].suite}. Bars are 95% intervals, and faint marks are training seeds."]
-    sentences += [one_seed_sentence(scores) for scores in agents if one_seed_sentence(scores)]
+    sentences += one_seed_sentences(agents)
     sentences += [did_not_learn_sentence(scores) for scores in agents if scores.did_not_learn]
     if any(scores.did_not_learn for scores in agents):
         sentences.append(WHAT_TO_TRY)

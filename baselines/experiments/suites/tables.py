@@ -44,10 +44,13 @@ def did_not_learn_sentence(scores: AgentScores) -> str:
     return sentence
 
 
-def one_seed_sentence(scores: AgentScores) -> str:
-    """What an agent's intervals leave out if it has a single training seed, or nothing if it has more or none."""
-    has_one_seed = any(len(answer.seeds) == 1 and answer.seeds != [None] for answer in scores.answers.values())
-    return f"{scores.name} has one seed, so its intervals cover the test games alone." if has_one_seed else ""
+def one_seed_sentences(agents: Sequence[AgentScores]) -> list[str]:
+    """What the intervals leave out, for each trained agent that has a single seed on some question."""
+    sentences = []
+    for scores in agents:
+        if any(len(answer.seeds) == 1 and answer.seeds != [None] for answer in scores.answers.values()):
+            sentences.append(f"{scores.name} has one seed, so its intervals cover the test games alone.")
+    return sentences
 
 
 def _meaning(scores: AgentScores) -> list[str]:
@@ -148,8 +151,9 @@ def _shown_score(scores: AgentScores, question: Question, level: Level) -> Inter
 
 def difference_table(first: AgentScores, second: AgentScores) -> Table:
     """A row for each level that two agents share, with both scores and the first's lead."""
+    agents = [first.only(second.answers), second.only(first.answers)]
     rows = []
-    for question in first.only(second.answers).questions:
+    for question in agents[0].questions:
         for level in question.levels:
             row = {
                 "suite": first.suite,
@@ -173,12 +177,11 @@ def difference_table(first: AgentScores, second: AgentScores) -> Table:
         Column("other_score", titles[1], _SCORE),
         Column("difference", "difference", _SCORE),
     ]
-    agents = [first.only(second.answers), second.only(first.answers)]
     notes = [
         *_meaning(agents[0]),
         "A difference is paired by game. Intervals cover the training seeds and test games.",
     ]
-    notes += [one_seed_sentence(scores) for scores in agents if one_seed_sentence(scores)]
+    notes += one_seed_sentences(agents)
     if any(row["difference"] is None for row in rows):
         notes.append("There is no difference where a model failed, or where the two were tested on other games.")
     return Table(f"{first.suite}: {first.label} against {second.label}", columns, rows, notes + _warnings(agents))
