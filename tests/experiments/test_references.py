@@ -47,6 +47,13 @@ def test_a_linear_recurrence_with_positive_eigenvalues_follows_no_long_series_of
     assert kept(name, "swaps", 16).high < 0.15
 
 
+@pytest.mark.parametrize("boats", [32, 64, 128])
+def test_the_delta_rule_recalls_more_with_more_keys(boats):
+    small, usual, large = (kept(name, "load", boats) for name in ("delta(keys=8)", "delta", "delta(keys=128)"))
+    assert small.high < usual.low
+    assert usual.high < large.low
+
+
 def test_the_model_with_no_state_keeps_nothing():
     for question, levels in REFERENCES["stateless"].kept.items():
         for level in levels.values():
