@@ -138,7 +138,7 @@ def cells_of(trials: Trials, model: str, question: Question) -> dict[str, str]:
         "torch's weights": f"{score_of(plain):.2f}",
         "the best of three rates": f"{by_rate[best_rate]:.2f} at {best_rate:g}",
         "twice the budget": f"{score_of(longer):.2f}",
-        "one level: on the ladder, and alone": f"{usual[level][0]:.2f}, {alone:.2f}",
+        "one level: on the ladder, and alone": f"{usual[level][0]:z.2f}, {alone:z.2f}",
     }
 
 
