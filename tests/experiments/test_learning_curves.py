@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import baselines
-from baselines.evaluation.reports.colours import colours_of
+from baselines.evaluation.reports.colours import colours_of, looks_of
 
 NOISY = "PursuitNoisy-v0"
 TINY = {"steps": 96, "settings": {"n_envs": 4, "n_steps": 8}}
@@ -52,6 +52,17 @@ def test_a_users_curves_stand_beside_the_references_of_the_same_game(drawn):
 def test_a_model_has_one_colour_whatever_its_learner_and_its_company():
     assert colours_of(["ppo-gru"]) == colours_of(["filter-gru"]) == colours_of(["mine", "delta", "gru"])[2:]
     assert len(set(colours_of(["ppo-delta", "ppo-delta(pretrained=true)", "a", "b", "cpfams"]))) == 5
+
+
+def test_each_reference_has_a_marker_of_its_own_whatever_its_company():
+    names = ["mine", *(name for name, profile in baselines.profile_references().items() if profile.score)]
+    looks = looks_of(names)
+    assert len({look.marker for look in looks}) == len(names) > 10
+    assert looks_of(names[::-1]) == looks[::-1]
+
+
+def test_thirty_models_of_a_users_all_look_different():
+    assert len(set(looks_of(f"cell-{number}" for number in range(30)))) == 30
 
 
 @pytest.mark.parametrize("runs", [{64: "runs/mine"}, 3])

@@ -12,7 +12,7 @@ from pursuit_env.game.arrays import Floats
 
 from ...agents.marks import labelled, marks_beside
 from ...agents.spec_text import split_options
-from ...evaluation.reports.colours import colours_of
+from ...evaluation.reports.colours import looks_of
 from ...evaluation.reports.plots import draw_intervals, draw_seeds, figure, legend_beneath, make_room_for
 from .definition import KEPT, Measure, Question
 from .results import AgentScores
@@ -27,12 +27,7 @@ _HIGHEST_KEPT = 1.1  # no line goes above 1, so a label has room there
 _DIAL_WORDS = {"streak": "streak, in hunts", "at_sea": "boats at sea"}
 _BOLD = {"linewidth": 2.4, "markersize": 6.5, "zorder": 5}
 _THIN = {"linewidth": 1.2, "markersize": 4.5}
-_MARKERS = "osD^vP<X>hp*"
 _LETTERS_AN_INCH = 15  # of a footnote
-
-
-def _marker(number: int) -> str:
-    return _MARKERS[number % len(_MARKERS)]
 
 
 def _within_the_axis(scores: Floats, measure: Measure) -> Floats:
@@ -120,9 +115,9 @@ def draw_levels(path: str | os.PathLike[str], agents: Sequence[AgentScores], bol
     """Write a panel for each question of the first agent, which is drawn boldest."""
     questions = agents[0].questions
     styles = []
-    for number, (scores, colour) in enumerate(zip(agents, colours_of(each.name for each in agents), strict=True)):
+    for number, (scores, look) in enumerate(zip(agents, looks_of(each.name for each in agents), strict=True)):
         weight = _BOLD if bold and number == 0 else _THIN
-        styles.append({"color": colour, "marker": _marker(number), "label": f" {scores.label}", **weight})
+        styles.append({"color": look.colour, "marker": look.marker, "label": f" {scores.label}", **weight})
     cols = 2 if len(questions) == 4 else min(3, len(questions))
     rows = -(-len(questions) // cols)
     # A score in points has no bound, so one poor question would flatten the other panels.
@@ -174,12 +169,12 @@ def draw_sizes(path: str | os.PathLike[str], agents: Sequence[AgentScores]) -> N
         if answer and answer.training and answer.training.state_floats:  # no state has no place on the axis
             families.setdefault(_family(scores), []).append((answer.training.state_floats, scores))
     with figure(path) as (axes,):
-        for number, ((family, members), colour) in enumerate(zip(families.items(), colours_of(families), strict=True)):
+        for (family, members), (colour, marker) in zip(families.items(), looks_of(families), strict=True):
             members.sort(key=lambda member: member[0])
             sizes = [size for size, _ in members]
             found = [scores.scores[SIZE_QUESTION] for _, scores in members]
             label = textwrap.fill(family, 34)
-            draw_intervals(axes, sizes, found, colour, label, marker=_marker(number), markersize=6, clip_on=False)
+            draw_intervals(axes, sizes, found, colour, label, marker=marker, markersize=6, clip_on=False)
             for size, scores in members:  # two sizes may have other seeds, so no line joins them
                 draw_seeds(axes, [size], [scores.by_seed_and_question([SIZE_QUESTION])[:, 0].tolist()], colour)
         axes.set_xscale("log", base=2)
