@@ -130,12 +130,13 @@ def ship(name: str, arguments: dict, folder: Path, workers: int, trains: bool) -
 def retime(name: str) -> None:
     """Give every seed the first one's time a decision on this machine: they differ in their weights alone."""
     reference = stored(name)
-    if reference.runs:
-        played = baselines.evaluate(reference.runs[0].agent, ROWS[name]["env_id"], games=GAMES, seed=TEST_SEED)
-        seconds = played.decision_seconds / played.steps.sum()
-        runs = [dataclasses.replace(run, decision_seconds=seconds * run.steps.sum()) for run in reference.runs]
-        write_reference(FOLDER / f"{name}.npz", reference._replace(runs=runs))
-        print(f"{name}: {1e6 * seconds:.1f} µs a decision", flush=True)
+    first = reference.runs[0]
+    played = baselines.evaluate(first.agent, first.env_id, games=GAMES, seed=TEST_SEED)
+    seconds = played.decision_seconds / played.steps.sum()
+    runs = [dataclasses.replace(run, decision_seconds=seconds * run.steps.sum()) for run in reference.runs]
+    write_reference(FOLDER / f"{name}.npz", reference._replace(runs=runs))
+    gain = played.score.mean - first.score.mean
+    print(f"{name}: {1e6 * seconds:.1f} µs a decision, and {gain:+z.2f} points on its stored score", flush=True)
 
 
 if __name__ == "__main__":
@@ -147,10 +148,12 @@ if __name__ == "__main__":
     parser.add_argument("--finished", action="store_true", help="train nothing, and ship the seeds that have finished")
     parser.add_argument("--retime", action="store_true", help="train nothing, and time the stored results again")
     given = parser.parse_args()
-    unknown = set(given.rows) - ROWS.keys()
+    # The stored rows include those of memory-v1, which shipped_scores.py trains.
+    known = sorted(path.stem for path in FOLDER.glob("*.npz")) if given.retime else list(ROWS)
+    unknown = set(given.rows) - set(known)
     if unknown:
         parser.error(f"unknown rows: {', '.join(unknown)}")
-    for name in given.rows or ROWS:
+    for name in given.rows or known:
         if given.retime:
             retime(name)
         elif not given.list:
